@@ -1,0 +1,1 @@
+"""Protocols, their splits, the runner and its cache."""

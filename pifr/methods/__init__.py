@@ -1,0 +1,1 @@
+"""Methods: arrays in, arrays out. `pifr.methods.step` states the interface."""

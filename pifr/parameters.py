@@ -1,0 +1,42 @@
+"""Constructor parameters of methods and extractors: reading them, and checking users' values."""
+
+import inspect
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from pifr.errors import InputError, explain
+
+T = TypeVar("T")
+
+
+def parameters_of(instance: object) -> dict[str, Any]:
+    """The constructor's arguments, which the instance keeps under their own names."""
+    return {name: getattr(instance, name) for name in inspect.signature(type(instance)).parameters}
+
+
+def construct(cls: type[T], parameters: Mapping[str, Any], name: str) -> T:
+    """Build `cls`, once the parameters have been checked against its annotations. Errors call it `name`."""
+    model = _parameter_model(cls)
+    for key in parameters:
+        if key not in model.model_fields:
+            raise InputError(f"{name} has no parameter {key!r}; it takes {', '.join(model.model_fields) or 'none'}")
+    try:
+        return cls(**dict(model(**parameters)))
+    except ValidationError as error:
+        raise InputError(f"{name}.{explain(error)}") from None
+
+
+@cache
+def _parameter_model(cls: type) -> type[BaseModel]:
+    fields: dict[str, Any] = {
+        name: (
+            Any if parameter.annotation is parameter.empty else parameter.annotation,
+            ... if parameter.default is parameter.empty else parameter.default,
+        )
+        for name, parameter in inspect.signature(cls, eval_str=True).parameters.items()
+    }
+    config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, protected_namespaces=())
+    return create_model(cls.__name__, __config__=config, **fields)
