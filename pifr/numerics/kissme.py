@@ -1,0 +1,44 @@
+"""The KISSME metric (Koestinger et al., 2012), from every pair of samples without listing one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pifr.arrays import Array, Floats
+from pifr.numerics.linalg import eigh_descending, with_fixed_signs, with_ridge
+from pifr.numerics.scatter import group_means
+
+
+class PairCovariances(NamedTuple):
+    """The mean outer product of a pair's difference."""
+
+    matched: Floats
+    mismatched: Floats
+
+    def projected(self, columns: Floats) -> "PairCovariances":
+        """The same for `rows @ columns`."""
+        return PairCovariances(columns.T @ self.matched @ columns, columns.T @ self.mismatched @ columns)
+
+
+def pair_covariances(rows: Floats, subjects: Array) -> PairCovariances:
+    """Over all pairs of rows with one subject, and all with two. There must be some of each."""
+    matched, matched_count = _pair_scatter(rows, subjects)
+    every, every_count = _pair_scatter(rows, np.zeros(len(rows), int))
+    return PairCovariances(matched / matched_count, (every - matched) / (every_count - matched_count))
+
+
+def _pair_scatter(rows: Floats, labels: Array) -> tuple[Floats, int]:
+    """The summed outer products over pairs under one label, and their count. A group gives its size x its scatter."""
+    groups = group_means(rows, labels)
+    weighted = (rows - groups.means[groups.index]) * np.sqrt(groups.counts)[groups.index, None]
+    return weighted.T @ weighted, int(groups.counts @ (groups.counts - 1)) // 2
+
+
+def kissme(covariances: PairCovariances, ridge: float) -> tuple[Floats, Floats]:
+    """The positive eigenvalues of M = matched^-1 - mismatched^-1, falling, and their eigenvectors as columns.
+
+    Leaving out the others makes M a metric. Each covariance first gains `ridge` times its mean eigenvalue.
+    """
+    matched, mismatched = (np.linalg.inv(with_ridge(covariance, ridge)) for covariance in covariances)
+    values, vectors = eigh_descending(matched - mismatched)
+    return values[values > 0], with_fixed_signs(vectors[:, values > 0])
