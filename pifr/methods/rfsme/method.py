@@ -1,0 +1,212 @@
+"""RF-SME: Zhang, Shao, Wong and Fu's random faces guided sparse many-to-one encoder (ICCV 2013)."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from pifr.arrays import Array, Floats, Ints, Texts
+from pifr.errors import InputError
+from pifr.methods.checks import require_repeated_subjects, require_several_poses, trained_pose_index
+from pifr.methods.rfsme.network import Examples, centred_sigmoid
+from pifr.methods.rfsme.solver import Penalty, Solver
+from pifr.methods.scorers import Cosine
+from pifr.numerics.linalg import product
+from pifr.parallel import parallel_map
+from pifr.poses import is_frontal
+
+_PAPER_ENCODERS = 20
+_PAPER_OUTPUTS = 2500
+_MAX_DEFAULT_HIDDEN = 256
+_TARGET_MARGIN = 0.05  # a sigmoid reaches neither 0 nor 1
+_DEAD_BELOW_SPREAD = 0.005
+
+
+class _Encoder(NamedTuple):
+    mask: Array
+    values: Floats
+    first_bias: Floats
+    second: Floats
+    second_bias: Floats
+    objective: float
+    dead: Array
+
+
+@dataclass
+class Rfsme(Cosine):
+    """Sigmoid networks that map all images of a subject to one target; their hidden layers are the features.
+
+    docs/rfsme.md explains the parameters. Sizes left at None are the paper's, and follow from the data.
+    """
+
+    encoders: PositiveInt | None = None
+    hidden: PositiveInt | None = None
+    outputs: PositiveInt | None = None
+    iterations: PositiveInt = 40
+    model: Literal[1, 2] = 1
+    target: Literal["random", "frontal"] = "random"
+    penalty: Literal["l1", "l2"] = "l1"
+    lambda1: NonNegativeFloat = 1e-4
+    lambda2: NonNegativeFloat = 1e-4
+    subject_cap: PositiveInt | None = 6
+    scale: PositiveFloat = 0.2
+    ridge: PositiveFloat = 0.1
+    gain: PositiveFloat = 1.0
+
+    def unused_inputs(self) -> set[str]:
+        """What `transform` names but does not need with these parameters."""
+        return {"poses"} if self.model == 1 else set()
+
+    def fit(self, features: Floats, subjects: Texts, poses: Texts | None = None, seed: int = 0) -> Self:
+        require_repeated_subjects(subjects, "rfsme")
+        _, subject_index, counts = np.unique(subjects, return_inverse=True, return_counts=True)
+        # One image shows nothing of what varies within a person, so the paper leaves such people out.
+        rows = np.flatnonzero(counts[subject_index] >= min(2, np.sort(counts)[-2]))
+        self.poses_ = np.array([""])
+        if self.model == 2:
+            self.poses_ = require_several_poses(_needed(poses, "model=2")[rows], "rfsme with model=2")
+        group = self._groups(len(rows), None if poses is None else poses[rows])
+        rows, group = rows[np.argsort(group, kind="stable")], np.sort(group)
+        examples, means = self._examples(features, rows, group, subjects[rows])
+
+        people = int(examples.subjects.max()) + 1
+        hidden = self.hidden or min(max(people // 2, 2), _MAX_DEFAULT_HIDDEN)
+        frontal = None
+        if self.target == "frontal":
+            frontal = self._frontal_targets(features, rows, examples.subjects, _needed(poses, "target=frontal"))
+        solver = Solver(examples, Penalty(self.lambda1, self.lambda2, self.penalty == "l1"), self.ridge)
+
+        def train(stream: np.random.SeedSequence) -> _Encoder:
+            random = np.random.default_rng(stream)
+            shape = people, self.outputs or _PAPER_OUTPUTS
+            targets = random.random(shape, dtype=np.float32) if frontal is None else frontal
+            weights, objective = solver.train(targets, hidden, self.iterations, self.gain, random)
+            first = np.stack(weights.first).reshape(len(means), -1)
+            offsets = np.stack(list(map(np.matmul, means * self.input_scale_, weights.first)))
+            return _Encoder(
+                np.packbits(first != 0, axis=1),
+                first[first != 0],
+                weights.first_bias - offsets,
+                weights.second.copy(),
+                weights.second_bias - weights.second.sum(axis=0) / 2,
+                objective,
+                solver.spreads(weights) < _DEAD_BELOW_SPREAD,
+            )
+
+        streams = np.random.SeedSequence(seed).spawn(self.encoders or (_PAPER_ENCODERS if frontal is None else 1))
+        trained = list(parallel_map(train, streams, "RF-SME encoders"))
+        self._keep(trained)
+        return self
+
+    def transform(self, features: Floats, poses: Texts | None = None) -> Floats:
+        """The hidden values of all encoders side by side, each between 0 and 1."""
+        group = self._groups(len(features), poses)
+        encoders, _, hidden = self.first_bias_.shape
+        codes = np.empty((len(features), encoders, hidden), np.float32)
+        for pose in np.unique(group):
+            rows = np.flatnonzero(group == pose)
+            inputs = features if len(rows) == len(features) else features[rows]
+            first = np.hstack([self.first_weights(encoder, pose) for encoder in range(encoders)])
+            sums = product(inputs, first).reshape(len(rows), encoders, hidden)
+            codes[rows] = centred_sigmoid(sums * self.input_scale_ + self.first_bias_[:, pose]) + 0.5
+        return codes.reshape(len(features), encoders * hidden)
+
+    def compare(self, probes: Floats, gallery: Floats) -> Floats:
+        """The cosine about the sigmoid's midpoint. About 0, the offset that all codes share would swamp it."""
+        return super().compare(probes - 0.5, gallery - 0.5)
+
+    def compare_pairs(self, first: Floats, second: Floats) -> Floats:
+        return super().compare_pairs(first - 0.5, second - 0.5)
+
+    def virtual_frontal(self, features: Floats, poses: Texts | None = None) -> Floats:
+        """The frontal face that the encoders' outputs predict for each row, in the units of `features`."""
+        if self.target != "frontal":
+            raise InputError("virtual frontal faces need an rfsme model that was trained with target=frontal")
+        codes = self.transform(features, poses).reshape(len(features), len(self.second_), -1)
+        layers = zip(codes.swapaxes(0, 1), self.second_, self.second_bias_, strict=True)
+        outputs = sum(centred_sigmoid(hidden @ matrix + bias) for hidden, matrix, bias in layers) / len(self.second_)
+        return self.target_centre_ + outputs * self.target_span_
+
+    def first_weights(self, encoder: int, pose: int = 0) -> Floats:
+        """W1 as (width, hidden), for features multiplied by `input_scale_`. `pose` is a position in `poses_`."""
+        hidden = self.first_bias_.shape[2]
+        mask = np.unpackbits(self.first_mask_[encoder, pose], count=self.width_ * hidden).view(bool)
+        positions = np.flatnonzero(mask)
+        start = self.first_starts_[encoder, pose]
+        weights = np.zeros(len(mask), np.float32)
+        weights[positions] = self.first_values_[start : start + len(positions)]
+        return weights.reshape(-1, hidden)
+
+    def summary(self) -> dict[str, Any]:
+        encoders, hidden, outputs = self.second_.shape
+        weights = encoders * len(self.poses_) * self.width_ * hidden + self.second_.size
+        return {
+            "encoders": encoders,
+            "hidden": hidden,
+            "outputs": outputs,
+            "objective": float(self.objective_.mean()),
+            "zero_weights": float(1 - (len(self.first_values_) + np.count_nonzero(self.second_)) / weights),
+            "dead_units": int(self.dead_.sum()),
+        }
+
+    def _groups(self, count: int, poses: Texts | None) -> Ints:
+        """Which W1 each image passes through."""
+        if self.model == 1:
+            return np.zeros(count, np.intp)
+        return trained_pose_index(_needed(poses, "model=2"), self.poses_, "rfsme")
+
+    def _examples(self, features: Floats, rows: Ints, group: Ints, subjects: Texts) -> tuple[Examples, Floats]:
+        """The rows, weighted, centred in each group and scaled; and the groups' means."""
+        _, index, counts = np.unique(subjects, return_inverse=True, return_counts=True)
+        shares = np.minimum(1, (self.subject_cap or np.inf) / counts)[index]
+        shares = (shares / shares.sum()).astype(np.float32)
+        inputs, means, variance = [], [], 0.0
+        for pose, name in enumerate(self.poses_):
+            members, share = features[rows[group == pose]].astype(np.float32, copy=False), shares[group == pose]
+            if (members == members[0]).all():
+                where = f" in the pose {str(name)!r}" if self.model == 2 else ""
+                raise InputError(f"rfsme has no two different training images{where}, so it can learn nothing there")
+            means.append(share @ members / share.sum())
+            members -= means[-1]
+            variance += float(np.einsum("i,ij,ij->", share, members, members, dtype=np.float64))
+            inputs.append(members)
+        self.width_ = features.shape[1]
+        self.input_scale_ = self.scale / (variance / self.width_) ** 0.5
+        for members in inputs:
+            members *= self.input_scale_
+        return Examples(inputs, index, shares), np.stack(means)
+
+    def _frontal_targets(self, features: Floats, rows: Ints, subjects: Ints, poses: Texts) -> Floats:
+        """Each subject's mean in their most frontal pose, brought into the sigmoid's range by one affine map."""
+        if self.outputs not in (None, self.width_):
+            raise InputError(f"rfsme with target=frontal has {self.width_} outputs, as its input; not {self.outputs}")
+        members = (rows[subjects == subject] for subject in range(subjects.max() + 1))
+        faces = np.stack([features[own[is_frontal(poses[own])]].mean(axis=0) for own in members])
+        if (faces == faces[0]).all():
+            raise InputError("rfsme with target=frontal needs frontal images that differ between subjects")
+        low, high = float(faces.min()), float(faces.max())
+        self.target_centre_, self.target_span_ = (low + high) / 2, (high - low) / (1 - 2 * _TARGET_MARGIN)
+        return ((faces - self.target_centre_) / self.target_span_ + 0.5).astype(np.float32)
+
+    def _keep(self, trained: list[_Encoder]) -> None:
+        """Store the encoders, or refuse them if none responds to its input. W1 is kept as a mask and non-zeros."""
+        masks, values, first_bias, second, second_bias, objective, dead = zip(*trained, strict=True)
+        self.first_mask_, self.first_values_ = np.stack(masks), np.concatenate(values)
+        counts = np.bitwise_count(self.first_mask_).sum(axis=2, dtype=np.int64)
+        self.first_starts_ = counts.cumsum().reshape(counts.shape) - counts
+        self.first_bias_, self.second_, self.second_bias_ = map(np.stack, (first_bias, second, second_bias))
+        self.objective_ = np.array(objective)
+        self.dead_ = np.stack(dead) | ~self.second_.any(axis=2)
+        advice = f"lower lambda1 ({self.lambda1:g}) and lambda2 ({self.lambda2:g}), or raise outputs or scale"
+        if self.dead_.all():
+            raise InputError(f"rfsme learned nothing, as the penalty switched off every hidden unit; {advice}")
+        if lost := int(self.dead_.all(axis=1).sum()):
+            logging.getLogger(__name__).warning("%d of %d rfsme encoders are dead; %s", lost, len(trained), advice)
+
+
+def _needed(poses: Texts | None, setting: str) -> Texts:
+    if poses is None:
+        raise InputError(f"rfsme with {setting} needs the images' poses, and these have none")
+    return poses
