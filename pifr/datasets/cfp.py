@@ -1,0 +1,94 @@
+"""Celebrities in Frontal-Profile, with its ten folds of frontal-profile pairs."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pifr.datasets.dataset import Annotation, Dataset
+from pifr.datasets.listing import Listing, child, refuse_copies, settle
+from pifr.datasets.marks import if_it_fits, numbers_on_line
+from pifr.datasets.pairs import pair_table, with_folds
+from pifr.datasets.text_tables import line_error, read_words
+from pifr.errors import InputError
+
+_POINTS = 30
+
+
+def read_cfp(root: Path) -> Dataset:
+    listing = Listing.of(root)
+    images = listing.images(r"\d+")
+    folders = listing.last_folders(images["folder"], 2)
+    images = images.join(folders.str.extract(r"^(?P<subject>\d+)/(?P<pose>frontal|profile)$")).dropna()
+    if images.empty:
+        listing.refuse_as_empty("CFP", "Data/Images/001/frontal/01.jpg")
+    images["key"] = images["id"].map(_key)
+    refuse_copies(root, images, ["key"])
+    folder, samples = settle(listing.root, images, ["subject", "pose", "key"])
+    ids = dict(zip(samples.pop("key"), samples["id"], strict=True))
+    pairs = _read_protocol(_protocol_folder(listing, folder), ids)
+
+    fiducials = child(folder.parent, "Fiducials") or child(folder.parent, "Fiducial")
+    owners_images = fiducials and folder.name.lower() == "images"
+    annotation = partial(_fiducials, folder, fiducials) if fiducials and owners_images else None
+    return Dataset("cfp", folder, with_folds(samples, pairs), pairs, annotation)
+
+
+def _key(path: str) -> str:
+    """`001/frontal/01`, wherever the copy lies and whatever its format."""
+    return "/".join(path.replace("\\", "/").lower().rpartition(".")[0].split("/")[-3:])
+
+
+def _protocol_folder(listing: Listing, images: Path) -> Path:
+    for parent in images.parents[:2]:
+        if found := child(parent, "Protocol"):
+            return found
+    if found := listing.find("Pair_list_F.txt"):
+        return found.parent
+    raise InputError(f"CFP's Protocol folder is neither in {listing.root} nor beside its Data folder")
+
+
+def _read_protocol(folder: Path, ids: dict[str, str]) -> pd.DataFrame:
+    lists = Listing.of(folder)
+    files = {path.lower(): folder / path for path in lists.ending_in(".txt")}
+    frontal, profile = (_numbered_images(lists, name, ids) for name in ("Pair_list_F.txt", "Pair_list_P.txt"))
+    folds = sorted({name.split("/")[2] for name in files if name.startswith("split/fp/") and name.count("/") == 3})
+    if not folds:
+        raise InputError(f"{folder} has no folds; expected files such as Split/FP/01/same.txt")
+
+    def rows() -> Iterator[tuple[str, str, bool, str]]:
+        for fold in range(1, len(folds) + 1):
+            for kind in ("same", "diff"):
+                if (path := files.get(f"split/fp/{fold:02}/{kind}.txt")) is None:
+                    raise InputError(f"{folder} lacks Split/FP/{fold:02}/{kind}.txt")
+                for line, words in read_words(path):
+                    if len(words) != 2 or words[0] not in frontal or words[1] not in profile:
+                        raise line_error(
+                            path, line, "expected a number from Pair_list_F.txt and one from Pair_list_P.txt"
+                        )
+                    yield frontal[words[0]], profile[words[1]], kind == "same", str(fold)
+
+    return pair_table(rows())
+
+
+def _numbered_images(lists: Listing, name: str, ids: dict[str, str]) -> dict[str, str]:
+    if (path := lists.find(name)) is None:
+        raise InputError(f"{lists.root} lacks {name}")
+    numbered = {}
+    for line, words in read_words(path):
+        if _key(words[-1]) not in ids:
+            raise line_error(path, line, f"{words[-1]} is listed, but is not among the images")
+        numbered[words[0]] = ids[_key(words[-1])]
+    return numbered
+
+
+def _fiducials(images: Path, fiducials: Path, sample_id: str) -> Annotation | None:
+    path = (fiducials / sample_id).with_suffix(".txt")
+    if not path.is_file():
+        return None
+    points = np.array([numbers_on_line(path, line, words, 2) for line, words in read_words(path)])
+    if len(points) != _POINTS:
+        raise InputError(f"{path} has {len(points)} points, not {_POINTS}")
+    return if_it_fits(Annotation(points - 1), images / sample_id)  # in MATLAB's text format, so counted from 1

@@ -1,0 +1,95 @@
+"""CMU Multi-PIE, as its owners ship it or repackaged under the same leading name fields."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pifr.arrays import Floats
+from pifr.datasets.dataset import Annotation, Dataset
+from pifr.datasets.listing import Listing, child, refuse_copies, settle
+from pifr.datasets.marks import if_it_fits, numbers_on_line
+from pifr.datasets.text_tables import read_words
+from pifr.errors import InputError
+
+_LEVEL_CAMERAS = (
+    "11_0",
+    "12_0",
+    "09_0",
+    "08_0",
+    "13_0",
+    "14_0",
+    "05_1",
+    "05_0",
+    "04_1",
+    "19_0",
+    "20_0",
+    "01_0",
+    "24_0",
+)
+CAMERA_POSES = {camera: str(15 * place - 90) for place, camera in enumerate(_LEVEL_CAMERAS)} | {
+    "08_1": "08_1",
+    "19_1": "19_1",
+}
+_FIELDS = ["subject", "session", "recording", "camera", "light"]
+_NAME = r"(?P<subject>\d{3})_(?P<session>\d\d)_(?P<recording>\d\d)_(?P<camera>\d{3})_(?P<light>\d\d)(?!\d).*"
+_OWNERS_PATH = re.compile(r"/(\d{3})/(\d\d)/(\d\d)_(\d)/(?P<shot>(?P<view>\1_\d\d_\2_\3\4)_\d\d)\.\w+$")
+_VIEW_LENGTH, _SHOT_LENGTH = len("001_01_01_051"), len("001_01_01_051_07")
+
+
+def read_multipie(root: Path) -> Dataset:
+    listing = Listing.of(root)
+    images = listing.images(_NAME)
+    if images.empty:
+        listing.refuse_as_empty("Multi-PIE", "data/session01/multiview/001/01/05_1/001_01_01_051_07.png")
+    images["camera"] = images["camera"].map({camera.replace("_", ""): camera for camera in CAMERA_POSES})
+    if (unknown := images["camera"].isna()).any():
+        raise InputError(f"{root / images['id'][unknown].min()} names a camera that Multi-PIE does not have")
+    refuse_copies(root, images, _FIELDS)
+    images["pose"] = images["camera"].map(CAMERA_POSES)
+    folder, samples = settle(listing.root, images, ["subject", "pose", *_FIELDS[1:]])
+    labels = _label_files(listing)
+    return Dataset("multipie", folder, samples, annotation=_Labels(folder, labels) if labels else None)
+
+
+def _label_files(listing: Listing) -> dict[str, str]:
+    """CMU's files by the view whose every shot they hold for, and Idiap's by their own shot."""
+    beside = child(listing.root.parent, "MPie_Labels")
+    files = {}
+    for source in [listing, Listing.of(beside)] if beside else [listing]:
+        for ending, length in (("_lm.mat", _VIEW_LENGTH), (".pos", _SHOT_LENGTH)):
+            for path in sorted(source.ending_in(ending), reverse=True):
+                files[path.rpartition("/")[2][:length]] = f"{source.root}/{path}"
+    return files
+
+
+@dataclass(frozen=True)
+class _Labels:
+    root: Path
+    files: dict[str, str]
+
+    def __call__(self, sample_id: str) -> Annotation | None:
+        image = self.root / sample_id
+        name = _OWNERS_PATH.search(image.as_posix())
+        if name and name["view"] in self.files:
+            return if_it_fits(Annotation(_read_cmu(Path(self.files[name["view"]]))), image)
+        if name and name["shot"] in self.files:
+            return if_it_fits(Annotation(_read_idiap(Path(self.files[name["shot"]]))), image)
+        return None
+
+
+def _read_cmu(path: Path) -> Floats:
+    from pifr.datasets.matlab import load_variables  # SciPy is slow to import
+
+    points = load_variables(path, ["pts"]).get("pts")
+    if points is None or points.shape[1:] != (2,) or not len(points) or not np.isfinite(points).all():
+        raise InputError(f"{path} has no variable 'pts' with a row of x, y for each point")
+    return points.astype(float) - 1  # MATLAB counts from 1
+
+
+def _read_idiap(path: Path) -> Floats:
+    lines = read_words(path)
+    if len(lines) < 2 or lines[0][1] != [str(len(lines) - 1)]:
+        raise InputError(f"{path} must have the number of points, and then a line of x y for each")
+    return np.array([numbers_on_line(path, line, words, 2) for line, words in lines[1:]])

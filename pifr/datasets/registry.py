@@ -1,0 +1,100 @@
+"""The datasets that pifr knows by name, and where their images are looked for."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pifr.downloads import fetched_folder, how_to_obtain
+from pifr.errors import InputError, UnavailableError
+from pifr.registry import look_up
+
+if TYPE_CHECKING:
+    from pifr.datasets.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class KnownDataset:
+    """`reader` is the `module:function` that takes a root. `obtain` says how to get the images."""
+
+    reader: str
+    title: str
+    obtain: str
+
+
+DATASETS = {
+    name: KnownDataset(f"pifr.datasets.{module}:read_{name}", title, how_to_obtain(name))
+    for name, module, title in [
+        ("calfw", "cross_lfw", "Cross-Age LFW"),
+        ("cfp", "cfp", "Celebrities in Frontal-Profile"),
+        ("coil20", "coil20", "COIL-20"),
+        ("cplfw", "cross_lfw", "Cross-Pose LFW"),
+        ("heads", "synthetic", "Synthetic heads"),
+        ("lfw", "lfw", "Labeled Faces in the Wild"),
+        ("multipie", "multipie", "CMU Multi-PIE"),
+        ("pie", "pie", "CMU PIE"),
+        ("pointing04", "pointing04", "Pointing'04"),
+        ("scface", "scface", "SCface"),
+    ]
+}
+_READERS = {name: dataset.reader for name, dataset in DATASETS.items()}
+
+
+def open_dataset(name: str, root: Path) -> "Dataset":
+    """List the images of a known dataset. `root` is their folder, or one above it."""
+    from pifr.datasets.stand_ins import mark_stand_in
+
+    reader = look_up(_READERS, name, "dataset")
+    return mark_stand_in(reader(_existing_folder(root)))
+
+
+def locate(name: str, roots: Mapping[str, Path]) -> Path:
+    """The root given for this dataset, else `$PIFR_DATA/NAME`, else where `pifr fetch` puts it."""
+    look_up(_READERS, name, "dataset")
+    if name in roots:
+        return _existing_folder(roots[name])
+    if name == "heads":
+        from pifr.datasets.synthetic import heads_folder
+
+        return heads_folder()
+    shared = [Path(folder).expanduser() / name] if (folder := os.environ.get("PIFR_DATA")) else []
+    for place in [*shared, fetched_folder(name)]:
+        if place.is_dir() and any(place.iterdir()):
+            return place
+    raise UnavailableError(
+        f"{DATASETS[name].title} is not in {shared[0] if shared else f'$PIFR_DATA/{name}'}: {DATASETS[name].obtain}, "
+        f"or name your copy with --data {name}=FOLDER"
+    )
+
+
+def open_source(
+    path: Path, dataset: str | None = None, pattern: str | None = None, check_files: bool = True
+) -> "Dataset":
+    """A command's SOURCE: a manifest, the root of a named `dataset`, files named by `pattern`, or subjects' folders.
+
+    Without `check_files`, a manifest's images need not exist.
+    """
+    from pifr.datasets.folders import read_pattern, read_subject_folders
+    from pifr.datasets.manifest import read_manifest
+    from pifr.datasets.stand_ins import mark_stand_in
+
+    path = Path(path).expanduser()
+    if dataset is not None and pattern is not None:
+        raise InputError(f"give a dataset's name or a file-name pattern, not both {dataset!r} and {pattern!r}")
+    if pattern is not None:
+        return mark_stand_in(read_pattern(_existing_folder(path), pattern))
+    if dataset not in (None, "manifest"):
+        return open_dataset(str(dataset), path)
+    if dataset is None and path.is_dir():
+        return mark_stand_in(read_subject_folders(path))
+    return read_manifest(path, check_files)
+
+
+def _existing_folder(root: Path) -> Path:
+    root = Path(root).expanduser()
+    if not root.is_dir():
+        raise InputError(
+            f"{root} is a file; unpack it, or name a folder" if root.exists() else f"there is no folder {root}"
+        )
+    return root
