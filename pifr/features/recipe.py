@@ -26,6 +26,7 @@ class Recipe(BaseModel):
     crop: Size | None = None  # the `centre` frame, in the image's own pixels
     size: Size | None = None
     low_resolution: Size | None = None  # shrink to this and enlarge again, both bicubically
+    mirror: bool = False  # flip faces that look to the image's left, so that all look the same way
     yaw: bool = False  # find landmarks for their yaw, even where frame and extractor need none
 
     def differences(self, other: "Recipe") -> list[str]:

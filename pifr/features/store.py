@@ -9,6 +9,8 @@ from pifr.arrays import Bools, Floats, Texts
 from pifr.datasets.dataset import Dataset
 from pifr.features.recipe import Recipe
 
+IMPORTED = "imported"  # the extractor named in the recipe of features that were made outside pifr
+
 
 @dataclass(frozen=True)
 class FeatureSet:

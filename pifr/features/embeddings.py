@@ -1,0 +1,69 @@
+"""Features that were made outside pifr."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pifr import artifacts
+from pifr.arrays import Array, Floats, Ints
+from pifr.datasets.dataset import Dataset
+from pifr.errors import InputError, some_of
+from pifr.features.recipe import Recipe
+from pifr.features.store import IMPORTED, FeatureSet
+from pifr.parallel import row_blocks
+
+_BLOCK_VALUES = 4 << 20
+
+
+def import_features(dataset: Dataset, embeddings: Path, output: Path) -> FeatureSet:
+    """Join the arrays `ids` and `features` of an .npz file to the samples, by id. No image is read.
+
+    `features` is (n, values), or (n, blocks, values per block). Rows for other samples are left out.
+    """
+    arrays = artifacts.read_arrays(embeddings)
+    if not {"ids", "features"} <= arrays.keys():
+        raise InputError(f"{embeddings} needs the arrays ids and features; it has {some_of(arrays) or 'none'}")
+    ids, values = arrays["ids"], arrays["features"]
+    if ids.ndim != 1 or ids.dtype.kind not in "US":
+        raise InputError(f"{embeddings}: ids must be a list of text, not {ids.dtype} of shape {ids.shape}")
+    if values.dtype.kind not in "fiub" or values.ndim not in (2, 3) or len(values) != len(ids) or not values.size:
+        raise InputError(
+            f"{embeddings}: features must be numbers in {len(ids)} rows, one per id, "
+            f"not {values.dtype} of shape {values.shape}"
+        )
+    rows = _rows_of_samples(dataset, ids, embeddings)
+    blocks, width = values.shape[1:] if values.ndim == 3 else (1, values.shape[1])
+
+    def checked_rows() -> Iterator[Floats]:
+        for span in row_blocks(len(rows), max(1, _BLOCK_VALUES // (blocks * width))):
+            with np.errstate(over="ignore"):
+                block = values[rows[span]].astype(np.float32).reshape(-1, blocks * width)
+            if (bad := ~np.isfinite(block).all(axis=1)).any():
+                names = some_of(dataset.samples["id"].iloc[span][bad])
+                raise InputError(f"{embeddings}: the features of {names} hold NaN, or numbers too large for float32")
+            yield block
+
+    with artifacts.writing(output, "features") as writer:
+        dataset.store(writer)
+        writer.add("digests", np.full(len(rows), ""))
+        writer.add_rows("features", (len(rows), blocks * width), np.float32, checked_rows())
+        writer.metadata |= {
+            "recipe": Recipe(extractor=IMPORTED, parameters={"values": blocks * width}).model_dump(mode="json"),
+            "block_shape": (blocks, width),
+            "inputs": {"embeddings": artifacts.content_hash(embeddings)},
+        }
+    return FeatureSet.load(output)
+
+
+def _rows_of_samples(dataset: Dataset, ids: Array, embeddings: Path) -> Ints:
+    texts = np.char.decode(ids, "utf-8", "replace") if ids.dtype.kind == "S" else ids
+    index = pd.Index([text.replace("\\", "/") for text in texts.tolist()])
+    if index.has_duplicates:
+        raise InputError(f"{embeddings} has more than one row for {some_of(index[index.duplicated()].unique())}")
+    wanted = dataset.samples["id"]
+    rows = index.get_indexer(pd.Index(wanted))
+    if (rows < 0).any():
+        raise InputError(f"{embeddings} has no row for {some_of(wanted[rows < 0])}; its ids look like {index[0]}")
+    return rows

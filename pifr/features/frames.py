@@ -1,0 +1,60 @@
+"""Cutting the part of an image that a recipe describes."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pifr.arrays import Floats, Pixels
+from pifr.errors import InputError
+from pifr.features.extractor import Extractor
+from pifr.features.recipe import Recipe
+from pifr.images import load_image, resize
+from pifr.landmarks.alignment import warp
+from pifr.landmarks.faces import Faces
+from pifr.landmarks.template import MIRRORED
+
+
+def cut_frames(
+    paths: Sequence[Path], faces: Faces | None, recipe: Recipe, extractor: Extractor
+) -> Iterator[tuple[Pixels, Floats | None]]:
+    """Each image's frame under a completed recipe, with the face's points in that frame if there are `faces`."""
+    size = recipe.size
+    assert size is not None
+    alignments = extractor.align(faces, size) if faces and recipe.frame == "aligned" else None
+    for row, path in enumerate(paths):
+        image = load_image(path, extractor.colour)
+        if alignments is not None:
+            frame, matrix = warp(image, alignments[row], size), alignments[row]
+        else:
+            frame, matrix = _cut_rectangle(image, _rectangle(path, image, recipe, faces and faces.box[row]), size)
+        points = faces and faces.points[row] @ matrix[:, :2].T + matrix[:, 2]
+        if recipe.mirror and faces and points is not None and faces.yaw[row] < 0:
+            frame, points = frame[:, ::-1], points[MIRRORED] * (-1, 1) + (size[0] - 1, 0)
+        if recipe.low_resolution:
+            frame = resize(resize(frame, recipe.low_resolution), size)
+        yield np.ascontiguousarray(frame), points
+
+
+def _rectangle(path: Path, image: Pixels, recipe: Recipe, box: Floats | None) -> tuple[int, int, int, int]:
+    """Left, top, width and height, in whole pixels."""
+    height, width = image.shape[:2]
+    if recipe.frame == "box" and box is not None:
+        left, top, right, bottom = (round(float(edge)) for edge in box)
+        return left, top, max(1, right - left), max(1, bottom - top)
+    across, down = recipe.crop or (width, height)
+    if across > width or down > height:
+        raise InputError(f"{path} is {width}x{height}, smaller than the crop of {across}x{down}")
+    return (width - across) // 2, (height - down) // 2, across, down
+
+
+def _cut_rectangle(image: Pixels, rectangle: tuple[int, int, int, int], size: tuple[int, int]) -> tuple[Pixels, Floats]:
+    """The frame, and the map from image to frame. Beyond the image, its edge repeats."""
+    left, top, width, height = rectangle
+    cut = image[max(top, 0) : top + height, max(left, 0) : left + width]
+    if min(left, top) < 0 or cut.shape[:2] != (height, width):
+        cut = image.take(np.arange(top, top + height), 0, mode="clip")
+        cut = cut.take(np.arange(left, left + width), 1, mode="clip")
+    across, down = size[0] / width, size[1] / height
+    matrix = np.array([[across, 0, (0.5 - left) * across - 0.5], [0, down, (0.5 - top) * down - 0.5]])
+    return resize(cut, size), matrix

@@ -1,0 +1,108 @@
+"""Histograms of uniform local binary patterns (Ojala, Pietikäinen and Mäenpää 2002; Ahonen et al. 2006)."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated
+
+import cv2
+import numpy as np
+from numba import njit
+from pydantic import BeforeValidator, Field
+
+from pifr.arrays import Array, Floats, Ints, Pixels
+from pifr.features.patches import CellHistograms, cut_patches
+
+BINS = 59
+_WEIGHT_UNIT = 1 << 20  # whole-number weights make a neighbour that equals the centre compare as equal
+
+
+def _as_list(radii: object) -> object:
+    return radii.split(",") if isinstance(radii, str) else [radii] if isinstance(radii, int) else radii
+
+
+Radii = Annotated[tuple[Annotated[int, Field(ge=1, le=32)], ...], Field(min_length=1), BeforeValidator(_as_list)]
+
+
+@dataclass
+class Lbp(CellHistograms):
+    """The share of each pattern of 8 neighbours in each cell, at each of `radii`, square-rooted if `root`.
+
+    A block is one cell of the grid, or all the cells of one landmark's patch.
+    """
+
+    radii: Radii = (2,)
+    root: bool = True
+
+    def settle(self, frame: str, size: tuple[int, int]) -> None:
+        self.require_cells(1, size)
+
+    def describe(self, frame: Pixels, points: Floats | None) -> Floats:
+        margin = max(self.radii)
+        if self.needs_points:
+            windows = cut_patches(frame, points, self.patch + 2 * margin)
+        else:
+            windows = np.asarray(cv2.copyMakeBorder(frame, *[margin] * 4, cv2.BORDER_REPLICATE), np.uint8)[None]
+        count, height, width = windows.shape
+        rows, columns = (height - 2 * margin) // self.cell, (width - 2 * margin) // self.cell
+        shares = np.zeros((count, rows, columns, len(self.radii), BINS), np.float32)
+        for scale, radius in enumerate(self.radii):
+            codes = np.zeros(windows.shape, np.uint8)
+            _compare(windows.reshape(-1), *_taps(radius, width), codes.reshape(-1))
+            _count(codes, margin, self.cell, _BIN_OF_CODE, scale, shares)
+        shares /= self.cell**2
+        if self.root:
+            np.sqrt(shares, out=shares)
+        return shares.reshape(count if self.needs_points else rows * columns, -1)
+
+
+def _uniform_bins() -> Pixels:
+    """The 58 codes with at most two changes round the circle get a bin each, in order; the rest share the last."""
+    codes = np.arange(256, dtype=np.uint8)
+    uniform = np.bitwise_count(codes ^ (codes >> 1 | codes << 7)) <= 2
+    return np.where(uniform, np.cumsum(uniform) - 1, BINS - 1).astype(np.uint8)
+
+
+_BIN_OF_CODE = _uniform_bins()
+
+
+@cache
+def _taps(radius: int, width: int) -> tuple[Ints, Ints]:
+    """(8, 4) offsets in a flattened image, and their bilinear weights, anticlockwise from the right."""
+    angles = np.arange(8) * np.pi / 4
+    x, y = np.round(radius * np.cos(angles), 9), np.round(-radius * np.sin(angles), 9)
+    columns, rows = np.stack([np.floor(x), np.ceil(x)], 1), np.stack([np.floor(y), np.ceil(y)], 1)
+    across, down = np.stack([1 - x % 1, x % 1], 1), np.stack([1 - y % 1, y % 1], 1)
+    offsets = rows[:, :, None] * width + columns[:, None, :]
+    weights = np.rint(down[:, :, None] * across[:, None, :] * _WEIGHT_UNIT)
+    return offsets.reshape(8, 4).astype(np.int64), weights.reshape(8, 4).astype(np.int32)
+
+
+@njit(cache=True, nogil=True)
+def _compare(pixels: Array, offsets: Array, weights: Array, codes: Array) -> None:
+    """One long run over the flattened windows vectorises well. It leaves nonsense only in their margins."""
+    start = offsets.max()
+    stop = len(pixels) - start
+    centre, out = pixels[start:stop], codes[start:stop]
+    for bit in range(8):
+        a, b = pixels[start + offsets[bit, 0] :], pixels[start + offsets[bit, 1] :]
+        c, d = pixels[start + offsets[bit, 2] :], pixels[start + offsets[bit, 3] :]
+        wa, wb, wc, wd = weights[bit, 0], weights[bit, 1], weights[bit, 2], weights[bit, 3]
+        total, flag = wa + wb + wc + wd, np.uint8(1 << bit)
+        if wa == total:
+            for i in range(len(centre)):
+                out[i] |= flag * (a[i] >= centre[i])
+        else:
+            for i in range(len(centre)):
+                out[i] |= flag * (np.int32(wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i] - total * centre[i]) >= 0)
+
+
+@njit(cache=True, nogil=True)
+def _count(codes: Array, margin: int, cell: int, bin_of_code: Array, scale: int, counts: Array) -> None:
+    windows, rows, columns = counts.shape[:3]
+    for window in range(windows):
+        for y in range(rows * cell):
+            line, row = codes[window, margin + y, margin:], y // cell
+            # Neighbours often share a bin; going from cell to cell keeps each addition from waiting for the last.
+            for x in range(cell):
+                for column in range(columns):
+                    counts[window, row, column, scale, bin_of_code[line[np.uint64(column * cell + x)]]] += np.float32(1)

@@ -1,0 +1,47 @@
+"""Similarity transforms that put a face in a standard place, and cutting them out of an image."""
+
+import cv2
+import numpy as np
+
+from pifr.arrays import Floats, Pixels
+from pifr.landmarks.template import INNER, SHAPE, Complex, as_complex, projection, similarity
+
+# The frame spans this much of the template, from the forehead to below the chin.
+_FRAME_MILLIMETRES = 170
+# The frame's middle lies inside the head, so that both the nose and the cheek of a profile stay in view.
+_PIVOT = np.array([0, 40, -20])
+_MAX_CUT_SIDE = 8192
+
+# Work is spread over images, and OpenCV's own threads would ignore the number of workers.
+cv2.setNumThreads(1)
+
+
+def upright_alignment(points: Floats, yaw: Floats, size: tuple[int, int]) -> Floats:
+    """(n, 2, 3) maps from image to frame that lay each face over the template turned to that face's yaw.
+
+    A frontal target would enlarge a face as it turns and its eyes draw together; a turned one keeps the scale.
+    """
+    width, height = size
+    turned = projection(yaw.astype(float)) @ (SHAPE[INNER] - _PIVOT).T
+    target = turned * height / _FRAME_MILLIMETRES + complex(width - 1, height - 1) / 2
+    return alignment(as_complex(points[:, INNER]), target)
+
+
+def alignment(source: Complex, target: Complex) -> Floats:
+    """(n, 2, 3) least-squares similarities from each row of `source` to `target`."""
+    factor, shift = similarity(source, target)
+    columns = np.stack([factor, 1j * factor, shift], axis=-1)
+    return np.stack([columns.real, columns.imag], axis=-2)
+
+
+def warp(image: Pixels, matrix: Floats, size: tuple[int, int]) -> Pixels:
+    """The frame of `size` that a similarity maps the image into. Beyond the image, its edge repeats."""
+    # Interpolation alone would alias, so sample at least as finely as the image and then average.
+    fineness = int(np.ceil(1 / np.hypot(matrix[0, 0], matrix[1, 0]) - 0.05))
+    fineness = max(1, min(fineness, _MAX_CUT_SIDE // max(size)))
+    fine = matrix * fineness
+    fine[:, 2] += (fineness - 1) / 2
+    fine_size = (size[0] * fineness, size[1] * fineness)
+    flags = cv2.INTER_CUBIC if fineness == 1 else cv2.INTER_LINEAR
+    cut = cv2.warpAffine(image, fine, fine_size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(cut if fineness == 1 else cv2.resize(cut, size, interpolation=cv2.INTER_AREA), np.uint8)
