@@ -2,21 +2,15 @@
 
 import bz2
 import hashlib
-import tarfile
 import tempfile
-import zipfile
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path, PureWindowsPath
-from typing import IO
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from pifr.errors import InputError
 from pifr.files import cache_folder
+from pifr.unpacking import LimitedOutput, copy_limited, refuse_too_large, unpack
 
-MAX_BYTES = 2**30  # for a download, and for all that it unpacks to
-MAX_MEMBERS = 100_000
 _TIMEOUT_SECONDS = 30
 
 
@@ -35,6 +29,10 @@ class RemoteFile:
     @property
     def result(self) -> str:
         return self.unpacks_to or self.name
+
+    @property
+    def is_archive(self) -> bool:
+        return self.name.endswith((".zip", ".tgz"))
 
 
 @dataclass(frozen=True)
@@ -97,7 +95,7 @@ _ELSEWHERE = {
     "cplfw": "download it from its owners at http://whdeng.cn/CPLFW/",
     "heads": "pifr generates it on first use",
     "multipie": "apply for a licence at https://www.cs.cmu.edu/afs/cs/project/PIE/MultiPie/Multi-Pie/Home.html",
-    "pie": "apply to the Robotics Institute of Carnegie Mellon University, https://www.ri.cmu.edu/project/pie-database/",
+    "pie": "apply for a licence at https://ri.cmu.edu/project/pie-database",
     "pointing04": "download it from its owners at http://www-prima.inrialpes.fr/perso/Gourier/Faces/HPDatabase.html",
     "scface": "apply for a licence at https://www.scface.org/",
 }
@@ -142,7 +140,7 @@ def fetch(name: str, destination: Path | None = None, source: str | None = None)
 
 def _is_in_place(file: RemoteFile, folder: Path) -> bool:
     path = folder / file.result
-    if file.name.endswith((".zip", ".tgz")):
+    if file.is_archive:
         return path.is_dir() and any(path.iterdir())
     return path.is_file() and _sha256(path) == file.sha256
 
@@ -185,9 +183,8 @@ def _origin(file: RemoteFile, download: Download, source: str | None) -> str | P
 def _stage(file: RemoteFile, origin: str | Path, scratch: Path, staged: Path) -> None:
     """Leave the checked and unpacked file in `staged`."""
     packed = origin if isinstance(origin, Path) else _download(origin, scratch, file.name)
-    if packed.stat().st_size > MAX_BYTES:
-        raise _too_large(origin)
-    if file.name.endswith((".zip", ".tgz")):
+    refuse_too_large(origin, packed.stat().st_size)
+    if file.is_archive:
         _check(packed, file, origin)
         unpack(packed, scratch / "unpacked")
         (scratch / "unpacked" / file.result).replace(staged / file.result)
@@ -195,7 +192,7 @@ def _stage(file: RemoteFile, origin: str | Path, scratch: Path, staged: Path) ->
     compressed = file.name.endswith(".bz2") and not str(origin).lower().endswith(".dat")
     try:
         with bz2.open(packed) if compressed else packed.open("rb") as stream:
-            _copy(stream, staged / file.result, MAX_BYTES, origin)
+            copy_limited(stream, staged / file.result, origin)
     except (EOFError, OSError) as error:
         if getattr(error, "errno", None):
             raise
@@ -207,23 +204,11 @@ def _download(url: str, folder: Path, name: str) -> Path:
     import pooch
     from tqdm import tqdm
 
-    class LimitedProgress(tqdm):  # type: ignore[type-arg]
-        """pooch's only hook into a running download."""
-
-        received = 0
-
-        def update(self, n: float | None = 1) -> bool | None:
-            self.received += int(n or 0)
-            if (
-                self.received > 2 * MAX_BYTES or (self.total or 0) > MAX_BYTES
-            ):  # pooch counts the whole again at the end
-                raise _too_large(url)
-            return super().update(n)
-
-    with LimitedProgress(total=1, desc=name, unit="B", unit_scale=True, leave=False, disable=None) as progress:
-        downloader = pooch.HTTPDownloader(progressbar=progress, chunk_size=2**16, timeout=_TIMEOUT_SECONDS)
+    downloader = pooch.HTTPDownloader(chunk_size=2**16, timeout=_TIMEOUT_SECONDS)
+    with (folder / name).open("wb") as file:
         try:
-            downloader(url, str(folder / name), None)
+            with tqdm.wrapattr(LimitedOutput(file, url), "write", desc=name, leave=False, disable=None) as output:
+                downloader(url, output, None)
         except OSError as error:
             raise InputError(f"cannot download {url}: {error}; a mirror or a local copy can be the source") from error
     return folder / name
@@ -237,42 +222,3 @@ def _sha256(path: Path) -> str:
 def _check(path: Path, file: RemoteFile, origin: object) -> None:
     if (found := _sha256(path)) != file.sha256:
         raise InputError(f"{origin} is not the published {file.name}: its SHA-256 is {found}, not {file.sha256}")
-
-
-def _too_large(origin: object) -> InputError:
-    return InputError(f"{origin} is over the limit of {MAX_BYTES >> 20} MB and {MAX_MEMBERS:,} files")
-
-
-def _copy(stream: IO[bytes], target: Path, allowance: int, origin: object) -> int:
-    """Write the stream to `target`, and return what is left of the allowance of bytes."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with target.open("wb") as output:
-        for block in iter(partial(stream.read, 2**16), b""):
-            if (allowance := allowance - len(block)) < 0:
-                raise _too_large(origin)
-            output.write(block)
-    return allowance
-
-
-def unpack(archive: Path, folder: Path) -> None:
-    """Write the plain files of a zip or tar archive into `folder`. Links and paths that lead out are refused."""
-    allowance = MAX_BYTES
-    for count, (name, stream) in enumerate(_members(archive), 1):
-        path = PureWindowsPath(name)  # which knows both separators, and drives
-        if stream is None or path.anchor or ".." in path.parts:
-            raise InputError(f"{archive} holds {name!r}, which is a link or leads out of its folder")
-        if count > MAX_MEMBERS:
-            raise _too_large(archive)
-        with stream:
-            allowance = _copy(stream, folder.joinpath(*path.parts), allowance, archive)
-
-
-def _members(archive: Path) -> Iterator[tuple[str, IO[bytes] | None]]:
-    if zipfile.is_zipfile(archive):
-        with zipfile.ZipFile(archive) as zipped:
-            yield from ((entry.filename, zipped.open(entry)) for entry in zipped.infolist() if not entry.is_dir())
-    else:
-        with tarfile.open(archive) as tar:
-            for member in tar:
-                if not member.isdir():
-                    yield member.name, tar.extractfile(member) if member.isfile() else None

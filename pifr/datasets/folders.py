@@ -22,7 +22,7 @@ def read_subject_folders(root: Path) -> Dataset:
     """Images at `subject/image` or at `subject/pose/image`."""
     listing, images = _all_images(root)
     parts = images["id"].str.split("/")
-    depth = parts.str.len()
+    depth = images["id"].str.count("/") + 1
     if (misplaced := ~depth.isin([2, 3])).any():
         raise InputError(
             f"{root / images['id'][misplaced].min()} is not at SUBJECT/IMAGE or SUBJECT/POSE/IMAGE; "

@@ -9,8 +9,8 @@ from pifr.poses import canonical_pose
 
 
 def composed(names: pd.Series) -> pd.Series:
-    """Accents as single characters: macOS spells them in two, and the names would look equal but differ."""
-    return names.map({name: unicodedata.normalize("NFC", name) for name in names.unique()}).astype(str)
+    """Trimmed, with accents as single characters: macOS spells them in two, so that equal names would differ."""
+    return names.map({name: unicodedata.normalize("NFC", name).strip() for name in names.unique()}).astype(str)
 
 
 def unified_poses(poses: pd.Series) -> pd.Series:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,13 +57,18 @@ class Listing:
     def images(self, stem: str) -> pd.DataFrame:
         """The images whose name, in any case, fits the regular expression: `id`, `folder` and its named groups."""
         pattern = re.compile(f"(?:{stem}){IMAGE_SUFFIX}", re.IGNORECASE)
-        rows = [
-            (folder + match.string, folder, *match.groups(""))
-            for folder, names in self.folders.items()
-            for match in map(pattern.fullmatch, names)
-            if match
-        ]
-        return pd.DataFrame(rows, columns=["id", "folder", *pattern.groupindex], dtype=str)
+        columns: dict[str, list[str]] = {name: [] for name in ["id", "folder", *pattern.groupindex]}
+        ids, folders, *fields = columns.values()
+        for folder, names in self.folders.items():
+            if matches := list(filter(None, map(pattern.fullmatch, names))):
+                ids += [folder + match.string for match in matches]
+                folders += [folder] * len(matches)
+                # Interned, since a few hundred values recur in Multi-PIE's millions of cells.
+                for field, values in zip(
+                    fields, zip(*[match.groups("") for match in matches], strict=True), strict=True
+                ):
+                    field += map(sys.intern, values)
+        return pd.DataFrame(columns, dtype=str)
 
     def ending_in(self, ending: str) -> list[str]:
         """The files whose name has this lower-case ending, in any case."""

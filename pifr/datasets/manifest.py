@@ -33,12 +33,14 @@ def read_manifest(path: Path, check_files: bool = True) -> Dataset:
 
     box_columns = _box_columns(table)
     boxes = _boxes(table, box_columns, ids) if box_columns else {}
+    if "id" in cells and "manifest_id" in cells:
+        raise InputError(f"{path} has both 'id' and 'manifest_id', the name under which its 'id' is kept; rename one")
     further = cells.drop(columns=["path", "subject", "pose", "split", *box_columns], errors="ignore")
     samples = pd.DataFrame({"id": ids, "subject": _subjects(table)})
     samples["pose"] = unified_poses(cells["pose"]) if "pose" in cells else ""
     if "split" in cells and (cells["split"] != "").any():
         samples["split"] = read_splits(table)
-    samples = samples.join(further.rename(columns={"id": "manifest id"}).sort_index(axis="columns"))
+    samples = samples.join(further.rename(columns={"id": "manifest_id"}).sort_index(axis="columns"))
     return mark_stand_in(Dataset("manifest", root, by_id(samples), annotation=boxes.get if boxes else None))
 
 
@@ -96,9 +98,9 @@ def _boxes(table: TextTable, columns: list[str], ids: pd.Series) -> dict[str, An
     boxes = np.column_stack([table.numbers(column, allow_empty=True) for column in columns])
     if columns == _CORNER_AND_SIZE:
         boxes[:, 2:] += boxes[:, :2]
-    given = ~np.isnan(boxes).all(axis=1)
+    given = np.asarray(~np.isnan(boxes).all(axis=1))
     for place, column in enumerate(columns):
         table.refuse((table.cells[column] == "") & given, column, "is empty, while the rest of the box is given")
         if place >= 2:
             table.refuse(pd.Series(boxes[:, place] <= boxes[:, place - 2], ids.index), column, "leaves the box no area")
-    return {sample_id: Annotation(box=box) for sample_id, box in zip(ids[given], boxes[given], strict=True)}
+    return {sample_id: Annotation(box=box) for sample_id, box in zip(ids.loc[given], boxes[given], strict=True)}

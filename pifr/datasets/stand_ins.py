@@ -12,15 +12,16 @@ def mark_stand_in(dataset: Dataset) -> Dataset:
 
     # Plain strings, since a Path for each of Multi-PIE's 40,000 folders would cost more than the look-ups.
     @cache
-    def under_marker(path: str) -> bool:
+    def is_marked(folder: str) -> bool:
+        return os.access(f"{folder}{os.sep}{STAND_IN_MARKER}", os.F_OK) or lies_under_marker(folder)
+
+    def lies_under_marker(path: str) -> bool:
         parent = os.path.dirname(path)  # noqa: PTH120
-        return (
-            os.access(f"{path}{os.sep}{STAND_IN_MARKER}", os.F_OK)
-            or (parent != path and under_marker(parent))
-            or (os.path.islink(path) and (target := os.path.realpath(path)) != path and under_marker(target))  # noqa: PTH114
-        )
+        if parent != path and is_marked(parent):
+            return True
+        return os.path.islink(path) and (target := os.path.realpath(path)) != path and is_marked(target)  # noqa: PTH114
 
     root = str(dataset.root.absolute())
     one_per_folder = {sample_id.rpartition("/")[0]: sample_id for sample_id in dataset.samples["id"].tolist()}
     images = (os.path.normpath(os.path.join(root, sample_id)) for sample_id in one_per_folder.values())  # noqa: PTH118
-    return replace(dataset, stand_in=True) if any(map(under_marker, images)) else dataset
+    return replace(dataset, stand_in=True) if any(map(lies_under_marker, images)) else dataset

@@ -14,12 +14,14 @@ import pandas as pd
 
 from pifr.arrays import Floats
 from pifr.errors import InputError, some_of
+from pifr.files import atomic_write
 
 MAX_TEXT_BYTES = 256 * 2**20
 MAX_COLUMNS = 5000
 _HEADER_WITHIN_ROWS = 100
 _SEPARATORS = ",;\t"
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
+_NEEDS_GUARD = re.compile(r"'*[=+@\s-]")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -54,7 +56,7 @@ class TextTable:
         if faulty.any():
             line, others = faulty.idxmax(), int(faulty.sum()) - 1
             more = f" ({others} more like it)" if others else ""
-            raise self.error(line, f"{column} {self.cells[column][line]!r} {cause}{more}")
+            raise self.error(line, f"{column} {self.cells[column].loc[faulty.index[faulty]].iloc[0]!r} {cause}{more}")
 
     def numbers(self, column: str, allow_empty: bool = False) -> Floats:
         """A column as numbers. Empty cells, where allowed, are NaN."""
@@ -124,6 +126,25 @@ def read_table(path: Path, required: Sequence[str | tuple[str, ...]]) -> TextTab
         if (empty := table.cells[column] == "").any():
             raise table.error(empty.idxmax(), f"the column {column!r} is empty")
     return table
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Save a table of text as CSV, with every cell `guarded`."""
+    text = table.map(guarded).rename(columns=guarded).to_csv(index=False, lineterminator="\n")
+    try:
+        with atomic_write(path) as stream:
+            stream.write(text.encode())
+    except (OSError, UnicodeEncodeError) as error:
+        raise InputError(f"cannot write {path}: {error}") from error
+
+
+def guarded(cell: str) -> str:
+    """With an apostrophe before what a spreadsheet would run as a formula, or a reader would trim."""
+    return f"'{cell}" if _NEEDS_GUARD.match(cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
 
 
 def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
