@@ -23,6 +23,8 @@ _RINGS = np.array([
     (18.0, 4.6, 7.2, -6.6),
 ])  # fmt: skip
 
+_TORSO = [(20.5, 17.0, 8.0), (25.0, 20.0, 10.0), (70.0, 20.0, 10.0)]  # y, and half of the width and depth
+
 # Swellings of the face, mirrored about its middle: x, y, radius in x, radius in y, height
 _RELIEF = [
     (0.0, 1.4, 0.9, 2.0, 1.1),  # bridge of the nose
@@ -113,7 +115,11 @@ def average_surface() -> Floats:
     neck = below_jaw(angle, y)
     x += neck * ((5.0 + 2 * flare) * sine - x)
     z += neck * ((5.2 + 0.4 * flare) * cosine - 1.6 - z)
-    return np.stack(np.broadcast_arrays(x, y, z), axis=-1).astype(np.float32)
+    surface = np.stack(np.broadcast_arrays(x, y, z), axis=-1).astype(np.float32)
+    # The last rings are drawn out into shoulders and a chest, which distant cameras see.
+    for row, (level, radius_x, radius_z) in enumerate(_TORSO, ROWS - len(_TORSO)):
+        surface[row] = np.column_stack([radius_x * sine[0], np.full(COLUMNS, level), radius_z * cosine[0] - 1.6])
+    return surface
 
 
 def ear(angle: Floats, y: Floats) -> Floats:

@@ -4,11 +4,12 @@ Each takes its randomness from its own name and its parent's, so an image does n
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import cv2
 import numpy as np
 
-from pifr.arrays import Floats, Pixels
+from pifr.arrays import Array, Floats, Pixels
 from pifr.datasets.synthetic import anatomy, skin
 from pifr.numerics.raster import rasterise
 
@@ -17,6 +18,8 @@ _ANGLE_SPREAD = (2.0, 3.0, 2.5)  # degrees by which a sitter misses the yaw, pit
 _SHIFT_SPREAD, _SCALE_SPREAD, _EXPOSURE_SPREAD = 0.4, 0.03, 0.08
 _FINEST_SCALE = 12.0  # pixels per centimetre beyond which the texture has nothing to add
 _COARSEST_SCALE = 3.5  # below this the texture would alias, so the head is drawn larger and shrunk
+# Looking random bytes up in these is several times as fast as drawing normal noise.
+_NORMAL_QUANTILES = np.array([NormalDist().inv_cdf((byte + 0.5) / 256) for byte in range(256)], np.float32)
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,10 @@ class Light:
     elevation: float = 10.0
     strength: float = 0.7
     ambient: float = 0.4
+
+    def direction(self) -> Floats:
+        around, up = np.radians([self.azimuth, self.elevation])
+        return np.array([np.sin(around) * np.cos(up), -np.sin(up), np.cos(around) * np.cos(up)])
 
 
 @dataclass(frozen=True)
@@ -78,7 +85,7 @@ class View:
 
         turn = scale * _rotation(*rng.normal((camera.yaw, camera.pitch, 0), _ANGLE_SPREAD))
         shift = np.append((canvas - 1) / 2 + scale * rng.normal(0, _SHIFT_SPREAD, 2), 0) - turn @ _PIVOT
-        surface = cv2.transform(sitting.surface, np.column_stack([turn, shift]))
+        surface: Array = cv2.transform(sitting.surface, np.column_stack([turn, shift]))
         self.points = (_landmarks(surface) + 0.5) * size / canvas - 0.5
         low, high = self.points.min(axis=0), self.points.max(axis=0)
         self.box = np.tile((low + high) / 2, 2) + np.repeat([-0.5, 0.5], 2) * (high - low).max()
@@ -86,21 +93,22 @@ class View:
         seen = rasterise(surface, tuple(canvas))
         self._albedo = _sample(sitting.albedo, seen * skin.DENSITY)
         self._normals = _sample(sitting.normals, seen)
-        wall = rng.normal(rng.uniform(0.3, 0.6), 0.05, (3, 3)).astype(np.float32)
+        wall = rng.normal(rng.uniform(0.36, 0.46), 0.04, (3, 3)).astype(np.float32)
         self._wall = cv2.resize(wall, tuple(canvas)) * (seen[..., 0] < -1)
 
-    def image(self, light: Light) -> Pixels:
-        """(height, width), grey."""
+    def image(self, light: Light, name: str = "") -> Pixels:
+        """(height, width), grey. Each `name` has its own exposure and noise."""
         camera = self._camera
-        rng = _generator(f"{self.name}/{light.azimuth:g}/{light.elevation:g}/{light.strength:g}/{light.ambient:g}")
-        toward_lamp = _rotation(light.azimuth, -light.elevation, 0)[None, :, 2]
+        rng = _generator(f"{self.name}/{name}")
+        toward_lamp = light.direction()[None]
         lit = np.maximum(cv2.transform(self._normals, light.strength * toward_lamp), 0) + light.ambient
-        scene = (self._albedo * lit + self._wall) * (255 * (1 + rng.normal(0, _EXPOSURE_SPREAD)))
+        scene: Array = (self._albedo * lit + self._wall) * (255 * (1 + rng.normal(0, _EXPOSURE_SPREAD)))
         if scene.shape[0] > camera.size[1]:
             scene = cv2.resize(scene, camera.size, interpolation=cv2.INTER_AREA)
         scene = cv2.GaussianBlur(scene, (0, 0), camera.blur)
-        scene += camera.noise * rng.standard_normal(scene.shape, np.float32)
-        return cv2.resize(np.clip(scene + 0.5, 0, 255).astype(np.uint8), camera.size)
+        draws = np.frombuffer(rng.bytes(scene.size), np.uint8).reshape(scene.shape)
+        noisy = cv2.add(scene, cv2.LUT(draws, camera.noise * _NORMAL_QUANTILES), dtype=cv2.CV_8U)
+        return np.asarray(cv2.resize(noisy, camera.size), np.uint8)
 
 
 def _generator(name: str) -> np.random.Generator:
@@ -128,7 +136,7 @@ def _normals(surface: Floats) -> Floats:
     return normals / np.sqrt(np.einsum("ijk,ijk->ij", normals, normals) + 1e-12)[..., None]
 
 
-def _sample(values: Floats, cells: Floats) -> Floats:
+def _sample(values: Floats, cells: Floats) -> Array:
     return cv2.remap(values, cells, None, cv2.INTER_LINEAR)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pifr.arrays import Floats
+from pifr.arrays import Array, Floats
 from pifr.datasets.synthetic import anatomy
 from pifr.datasets.synthetic.anatomy import EYE_X, MOUTH_Y, smooth_step, spot
 
@@ -38,7 +38,7 @@ def person_albedo(rng: np.random.Generator) -> Floats:
     """One person's skin, brows, eyes and lips."""
     x, y, shadings, shadow, *_ = _texture_map()
     mean, spread = np.array(_SHADINGS)[:, 4:].T
-    darkness = shadow + np.tensordot(rng.normal(mean, spread).astype(np.float32), shadings, 1)
+    darkness = shadow + np.tensordot(np.asarray(rng.normal(mean, spread), np.float32), shadings, 1)
     for shape, strength in _BLOTCHES:
         half = rng.standard_normal(shape, np.float32)
         darkness += strength * _stretched(np.hstack([half, half[:, ::-1]]))
@@ -70,7 +70,7 @@ def sitting_albedo(albedo: Floats, hairline: float, hair_tone: float, rng: np.ra
     return albedo + texture_map.shirt * (rng.uniform(0.1, 0.8) - albedo)
 
 
-def _stretched(field: Floats) -> Floats:
+def _stretched(field: Floats) -> Array:
     return cv2.resize(field, _texture_map().x.shape[::-1], interpolation=cv2.INTER_CUBIC)
 
 

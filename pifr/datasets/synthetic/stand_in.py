@@ -1,5 +1,6 @@
-"""Folders that imitate a dataset: making one safely, and the files that they have in common."""
+"""Making a folder that imitates a dataset, without ever losing a file of the user's."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,46 +9,57 @@ from pathlib import Path
 from pifr.datasets.dataset import STAND_IN_MARKER
 from pifr.errors import InputError, some_of
 
-MANIFEST_FILE, LANDMARKS_FILE = "manifest.csv", "landmarks.csv"
-_NOTICE = "pifr wrote this folder as a stand-in. Figures measured on it say nothing of the real dataset. Its files:"
+_NOTICE = "pifr wrote this stand-in. Figures measured on it say nothing of the real dataset. Its files and their sizes:"
+_SCRATCH_PREFIX = ".pifr-stand-in-"
 
 
 @contextmanager
-def new_stand_in(folder: Path, replace: bool = True) -> Iterator[Path]:
-    """An empty folder that gets the marker file and becomes `folder` once the block has finished.
-
-    With `replace`, an earlier stand-in gives way. Without, one that another command has finished meanwhile is kept.
-    """
-    folder = folder.resolve()
+def new_stand_in(folder: Path) -> Iterator[Path]:
+    """An empty draft folder. Once the block has finished, its content and the marker replace that of `folder`."""
     _refuse_foreign_files(folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".pifr-", dir=folder.parent) as scratch:
-        draft = Path(scratch) / "new"
-        draft.mkdir()
-        yield draft
-        (draft / STAND_IN_MARKER).write_text("\n".join([_NOTICE, *sorted(_files_in(draft)), ""]), "utf-8")
-        if replace and folder.exists():
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # Inside the folder, which may be a mount point or the working directory, and so must itself stay.
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=folder) as scratch:
+            draft, old = Path(scratch, "new"), Path(scratch, "old")
+            draft.mkdir()
+            old.mkdir()
+            yield draft
+            (draft / STAND_IN_MARKER).write_text("\n".join([_NOTICE, *sorted(_files_in(draft)), ""]), "utf-8")
             _refuse_foreign_files(folder)
-            folder.rename(Path(scratch) / "old")
-        try:
-            draft.rename(folder)
-        except OSError:
-            if replace or not (folder / STAND_IN_MARKER).is_file():
-                raise
+            # The marker leaves last and arrives first, so that no image is ever there without one.
+            for entry in sorted(folder.iterdir(), key=lambda entry: entry.name == STAND_IN_MARKER):
+                if entry.name != draft.parent.name:
+                    entry.rename(old / entry.name)
+            for entry in sorted(draft.iterdir(), key=lambda entry: entry.name != STAND_IN_MARKER):
+                entry.rename(folder / entry.name)
+    except OSError as error:
+        raise InputError(f"cannot write a stand-in to {folder}: {error.strerror}") from error
+
+
+def write_file(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
 
 
 def _refuse_foreign_files(folder: Path) -> None:
-    """The marker lists what pifr wrote, so that results or real images saved beside it are never deleted."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, not a folder")
+    """The marker lists what pifr wrote, so that results or real images saved beside it are noticed."""
     marker = folder / STAND_IN_MARKER
-    ours = {STAND_IN_MARKER, *marker.read_text("utf-8", "replace").splitlines()} if marker.is_file() else set()
-    if foreign := sorted(_files_in(folder) - ours):
-        raise InputError(
-            f"{folder} holds files that are not of a stand-in ({some_of(foreign, 3)}); choose another folder"
-        )
+    ours = marker.read_text("utf-8", "replace").splitlines() if marker.is_file() else []
+    if foreign := sorted(entry.rpartition("\t")[0] for entry in _files_in(folder).difference(ours)):
+        raise InputError(f"{folder} holds files that pifr did not write ({some_of(foreign, 3)}); name another folder")
 
 
-def _files_in(folder: Path) -> set[str]:
-    entries = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
-    return {path.relative_to(folder).as_posix() for path in entries}
+def _files_in(folder: Path, prefix: str = "") -> set[str]:
+    """`path<tab>size` of each file and link."""
+    found: set[str] = set()
+    if folder.is_dir():
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if not prefix and (entry.name == STAND_IN_MARKER or entry.name.startswith(_SCRATCH_PREFIX)):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    found |= _files_in(Path(entry.path), f"{prefix}{entry.name}/")
+                else:
+                    found.add(f"{prefix}{entry.name}\t{entry.stat(follow_symlinks=False).st_size}")
+    return found

@@ -1,33 +1,49 @@
-"""The synthetic heads, written in the layouts of datasets."""
+"""Writing stand-ins: the synthetic heads in the layout of a dataset."""
 
 from pathlib import Path
 
-import cv2
-import numpy as np
-import pandas as pd
+from pifr.datasets.synthetic.heads_tree import write_heads
+from pifr.datasets.synthetic.multipie_tree import pointing04_as_multipie, write_multipie
+from pifr.datasets.synthetic.pie_tree import write_pie
+from pifr.datasets.synthetic.scface_tree import write_scface
+from pifr.datasets.synthetic.shoot import Shoot
+from pifr.datasets.synthetic.stand_in import new_stand_in
+from pifr.errors import InputError
 
-from pifr.datasets.synthetic.render import Camera, Light, Person, Sitting, View
-from pifr.datasets.synthetic.stand_in import LANDMARKS_FILE, MANIFEST_FILE
-from pifr.parallel import parallel_map
+__all__ = ["LAYOUTS", "pointing04_as_multipie", "write_tree"]
+
+# Each layout's writer and default image size
+LAYOUTS = {
+    "heads": (write_heads, (96, 112)),
+    "multipie": (write_multipie, (160, 120)),
+    "pie": (write_pie, (160, 122)),
+    "scface": (write_scface, (1200, 1600)),
+}
+MIN_SIDE, MAX_SIDE = 16, 2048
 
 
-def write_heads(folder: Path, subjects: int = 100) -> None:
-    def write_person(number: int) -> list[tuple[dict[str, str], np.ndarray]]:
-        subject = f"{number:03}"
-        person, rows = Person(f"heads/{subject}"), []
-        (folder / subject).mkdir()
-        for yaw in range(-60, 61, 15):
-            view = View(Sitting(person, str(yaw)), Camera((96, 112), yaw))
-            for index, light in enumerate((Light(), Light(45, 20))):
-                path = f"{subject}/yaw{yaw:+03}_light{index}.png"
-                (folder / path).write_bytes(cv2.imencode(".png", view.image(light))[1].tobytes())
-                split = "train" if number <= subjects // 2 else "probe" if yaw else "" if index else "gallery"
-                row = {"path": path, "subject": subject, "pose": str(yaw), "light": str(index), "split": split}
-                rows.append((row, np.append(view.points, view.box)))
-        return rows
+def write_tree(
+    layout: str,
+    folder: Path,
+    subjects: int | None = None,
+    size: tuple[int, int] | None = None,
+    every_view: bool = False,
+) -> Path:
+    """Fill `folder`, which must be new, empty or an earlier stand-in, and return it.
 
-    rows = [row for rows in parallel_map(write_person, range(1, subjects + 1)) for row in rows]
-    manifest = pd.DataFrame([row[0] for row in rows])
-    manifest.to_csv(folder / MANIFEST_FILE, index=False)
-    columns = [f"{axis}{point}" for point in range(68) for axis in "xy"] + ["left", "top", "right", "bottom"]
-    pd.DataFrame(np.round([row[1] for row in rows], 2), manifest["path"], columns).to_csv(folder / LANDMARKS_FILE)
+    By default the tree has all of the dataset's subjects, and the images that the built-in protocols use. `size` is
+    (width, height); in SCface it applies to the mugshots. `every_view` asks for all 13 cameras under every light.
+    """
+    if layout not in LAYOUTS:
+        raise InputError(f"there is no stand-in layout {layout!r}; choose from {', '.join(LAYOUTS)}")
+    write, default_size = LAYOUTS[layout]
+    width, height = size or default_size
+    shorter, longer = sorted((width, height))
+    if shorter < MIN_SIDE or longer > min(2 * shorter, MAX_SIDE):
+        raise InputError(
+            f"a stand-in's images are {MIN_SIDE} to {MAX_SIDE} pixels high and wide, with neither side over twice "
+            f"the other, not {width}x{height}"
+        )
+    with new_stand_in(folder) as draft:
+        write(Shoot(draft, subjects, (width, height), every_view))
+    return folder

@@ -1,0 +1,46 @@
+"""What the writers of all layouts share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from pifr.arrays import Pixels
+from pifr.datasets.synthetic.stand_in import write_file
+from pifr.errors import InputError
+from pifr.parallel import parallel_map
+
+Output = TypeVar("Output")
+
+
+@dataclass(frozen=True)
+class Shoot:
+    """Where a tree goes, and how much of it is wanted. See `write_tree`."""
+
+    folder: Path
+    subjects: int | None
+    size: tuple[int, int]
+    every_view: bool
+
+    def count(self, default: int, most: int) -> int:
+        count = default if self.subjects is None else self.subjects
+        if not 1 <= count <= most:
+            raise InputError(f"this layout has room for 1 to {most} subjects, not {count}")
+        return count
+
+    def choose(self, ids: Sequence[str]) -> list[str]:
+        """Evenly spread, so that a small tree has people in each range of ids that a protocol names."""
+        count = self.count(len(ids), len(ids))
+        return [ids[place] for place in np.linspace(0, len(ids) - 1, count).round().astype(int)]
+
+    def each(self, write_subject: Callable[[str], Output], subjects: Sequence[str]) -> list[Output]:
+        return list(parallel_map(write_subject, subjects, "Rendering heads"))
+
+    def save(self, image: Pixels, *paths: str) -> None:
+        """Write the image under each path, in the format of their suffix."""
+        content = cv2.imencode(Path(paths[0]).suffix.lower(), image)[1].tobytes()
+        for path in paths:
+            write_file(self.folder / path, content)
