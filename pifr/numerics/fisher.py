@@ -1,15 +1,26 @@
-"""Fisher's criterion, for every method that ends in a discriminant analysis."""
+"""Fisher's criterion in principal coordinates, where the total scatter is diagonal and one small SVD solves it."""
+
+import numpy as np
 
 from pifr.arrays import Floats
-from pifr.numerics.linalg import generalised_eigh, with_ridge
+from pifr.numerics.linalg import svd, with_fixed_signs
 
-_LEAST_RIDGE = 1e-10
+# Keeps the scale finite where all images of each class coincide along a direction.
+_LEAST_WITHIN_SHARE = 1e-8
 
 
-def fisher_directions(within: Floats, between: Floats, ridge: float, count: int) -> Floats:
-    """The `count` columns with the largest ratio of between-class to within-class variance, the latter scaled to 1.
+def separating_directions(offsets: Floats, totals: Floats, ridge: float, count: int) -> tuple[Floats, Floats]:
+    """Up to `count` columns V, and the share of each one's scatter that lies between classes, largest first.
 
-    `ridge` is relative to the total variance, so that classes of identical images still give a finite answer.
+    The between-class scatter is `offsets' offsets` and the total scatter is `diag(totals)`. The latter gains `ridge`
+    times its mean eigenvalue, and V turns the sum into the identity.
     """
-    regularised = with_ridge(within + between, max(ridge, _LEAST_RIDGE)) - between
-    return generalised_eigh(between, regularised)[1][:, :count]
+    scales = 1 / np.sqrt(totals + ridge * totals.mean())
+    _, values, rotation = svd(offsets * scales)
+    return with_fixed_signs(scales[:, None] * rotation[:count].T), values[:count] ** 2
+
+
+def fisher_directions(offsets: Floats, totals: Floats, ridge: float, count: int) -> Floats:
+    """The `separating_directions`, scaled so that the within-class scatter and ridge become the identity."""
+    directions, shares = separating_directions(offsets, totals, ridge, count)
+    return directions / np.sqrt(np.maximum(1 - shares, _LEAST_WITHIN_SHARE))

@@ -1,0 +1,120 @@
+"""Probabilistic LDA (Li, Fu, Mohammed, Elder and Prince 2012)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from pifr.arrays import Floats, Texts
+from pifr.methods.checks import require_repeated_subjects
+from pifr.methods.projections import Projection
+from pifr.numerics.linalg import eigh_descending, product, with_fixed_signs
+from pifr.numerics.pca import principal_components
+from pifr.numerics.scatter import Groups, group_means
+
+# Of the mean variance. Without it, the noise of a few or repeated images would fall to zero.
+_LEAST_NOISE = 1e-4
+
+
+class Factors(NamedTuple):
+    """A centred sample is `identity @ h + session @ w + noise`, with one h for each subject and one w for each image."""
+
+    identity: Floats  # (width, identity factors)
+    session: Floats  # (width, session factors)
+    noise: Floats  # (width,) variances
+
+    def within(self) -> Floats:
+        return self.session @ self.session.T + np.diag(self.noise)
+
+    def diagonalised(self) -> tuple[Floats, Floats, Floats]:
+        """With h rotated so that its entries stay independent given data: `identity`, W^-1 `identity`, and gains."""
+        weights = np.linalg.solve(self.within(), self.identity)
+        gains, rotation = eigh_descending(self.identity.T @ weights)
+        return self.identity @ rotation, weights @ rotation, np.maximum(gains, 0)
+
+
+@dataclass
+class Plda(Projection):
+    """Scores a pair by the log-likelihood ratio of one shared identity against two, under `Factors` fitted by EM."""
+
+    pca_components: PositiveInt = 500
+    identity_factors: PositiveInt = 150
+    session_factors: NonNegativeInt = 150
+    iterations: NonNegativeInt = 10
+    ridge: NonNegativeFloat = 0.0
+
+    def fit(self, features: Floats, subjects: Texts) -> Self:
+        require_repeated_subjects(subjects, "plda")
+        classes = group_means(features, subjects)
+        count = min(self.pca_components, len(features) - len(classes.names))
+        mean, basis, variances = principal_components(features, count)
+        classes = classes._replace(means=product(classes.means - mean, basis))
+        scatter = np.diag(variances * (len(features) - 1))
+
+        factors = initial_factors(scatter, classes, self.identity_factors, self.session_factors)
+        for _ in range(self.iterations):
+            factors = em_step(factors, scatter, classes)
+        factors = factors._replace(noise=factors.noise + self.ridge * variances.mean())
+
+        _, weights, self.gains_ = factors.diagonalised()
+        self._keep_projection(mean, with_fixed_signs(product(basis, weights)))
+        return self
+
+    def compare(self, probes: Floats, gallery: Floats) -> Floats:
+        shared = product(probes * self._cross_weights(), gallery.T)
+        return shared + self._own_terms(probes)[:, None] + self._own_terms(gallery)
+
+    def compare_pairs(self, first: Floats, second: Floats) -> Floats:
+        return (first * second) @ self._cross_weights() + self._own_terms(first) + self._own_terms(second)
+
+    def _cross_weights(self) -> Floats:
+        return (1 / (1 + 2 * self.gains_)).astype(np.float32)
+
+    def _own_terms(self, rows: Floats) -> Floats:
+        """The part of the ratio that depends on one image alone, with half of the constant."""
+        gains = self.gains_
+        constant = np.sum(2 * np.log1p(gains) - np.log1p(2 * gains)) / 4
+        return (constant - rows**2 @ (gains / (2 * (1 + gains) * (1 + 2 * gains)))).astype(np.float32)
+
+
+def initial_factors(scatter: Floats, classes: Groups, identity_count: int, session_count: int) -> Factors:
+    """Start from the leading directions of the between-class and within-class covariances."""
+    images, subjects = classes.counts.sum(), len(classes.counts)
+    weighted = classes.means * np.sqrt(classes.counts)[:, None]
+    within = (scatter - weighted.T @ weighted) / (images - subjects)
+    identity = _leading_factor(classes.means.T @ classes.means / subjects, min(identity_count, subjects - 1))
+    # Half of the variance is left to the noise, since EM is slow to raise a noise that starts near zero.
+    session = _leading_factor(within / 2, session_count)
+    return Factors(identity, session, _floored(np.diag(within) - np.sum(session**2, axis=1), scatter / images))
+
+
+def em_step(factors: Factors, scatter: Floats, classes: Groups) -> Factors:
+    """One exact step. The centred samples enter only through their `scatter` (X'X) and class means."""
+    images, counts = classes.counts.sum(), classes.counts[:, None]
+    identity, weights, gains = factors.diagonalised()
+    h_variances = 1 / (1 + counts * gains)
+    h = product(classes.means, weights) * counts * h_variances
+    xh = product(classes.means.T, counts * h)
+    hh = product(h.T, counts * h) + np.diag(classes.counts @ h_variances)
+
+    # Given h, the mean of w is linear in the residual x - identity @ h, so its moments follow from those above.
+    to_w = np.linalg.solve(factors.within(), factors.session)
+    identity_to_w = identity.T @ to_w
+    xw = scatter @ to_w - xh @ identity_to_w
+    hw = xh.T @ to_w - hh @ identity_to_w
+    ww = to_w.T @ xw - identity_to_w.T @ hw + images * (np.eye(to_w.shape[1]) - factors.session.T @ to_w)
+
+    xz = np.hstack([xh, xw])
+    loadings = np.linalg.solve(np.block([[hh, hw], [hw.T, ww]]), xz.T).T
+    noise = (np.diag(scatter) - np.sum(loadings * xz, axis=1)) / images
+    return Factors(loadings[:, : len(gains)], loadings[:, len(gains) :], _floored(noise, scatter / images))
+
+
+def _leading_factor(covariance: Floats, count: int) -> Floats:
+    values, vectors = eigh_descending(covariance)
+    return vectors[:, :count] * np.sqrt(np.maximum(values[:count], 0))
+
+
+def _floored(noise: Floats, covariance: Floats) -> Floats:
+    return np.maximum(noise, _LEAST_NOISE * np.diag(covariance).mean())
