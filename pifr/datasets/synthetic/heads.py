@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pifr.datasets.dataset import STAND_IN_MARKER, Dataset
 from pifr.datasets.manifest import read_manifest
-from pifr.datasets.synthetic.marks import MARKS_FILE, TrueMarks
+from pifr.datasets.synthetic.marks import MARKS_FILE, with_true_marks
 from pifr.errors import InputError
 from pifr.files import cache_folder
 
@@ -34,11 +34,10 @@ def heads_folder() -> Path:
 
 def read_heads(root: Path) -> Dataset:
     """The heads under `root`, with their true landmarks and face boxes."""
-    for name in (MANIFEST_FILE, MARKS_FILE):
+    for name in (MANIFEST_FILE, MARKS_FILE, STAND_IN_MARKER):
         if not (root / name).is_file():
             raise InputError(f"{root} is not a folder of synthetic heads: it has no {name}")
-    listed = read_manifest(root / MANIFEST_FILE)
-    return replace(listed, name="heads", annotation=TrueMarks(listed.root / MARKS_FILE, listed.root), stand_in=True)
+    return with_true_marks(replace(read_manifest(root / MANIFEST_FILE), name="heads"))
 
 
 def _generator_digest() -> str:

@@ -1,15 +1,14 @@
 """The file in which a stand-in keeps its true landmarks and boxes, where its layout has no place for them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from os.path import relpath
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from pifr.datasets.dataset import Annotation
+from pifr.datasets.dataset import STAND_IN_MARKER, Annotation, Dataset
 from pifr.errors import InputError
 
 MARKS_FILE = "landmarks.csv"
@@ -27,8 +26,18 @@ def write_marks(folder: Path, marks: Mapping[str, Annotation]) -> None:
     (folder / MARKS_FILE).write_text("\n".join([",".join(["path", *columns]), *lines, ""]), "utf-8")
 
 
+def with_true_marks(dataset: Dataset) -> Dataset:
+    """The dataset with the marks of the stand-in that it lies in, unless its reader has found others."""
+    if dataset.annotation is None:
+        root = dataset.root.resolve()
+        for folder in (root, *root.parents):
+            if (folder / STAND_IN_MARKER).is_file() and (folder / MARKS_FILE).is_file():
+                return replace(dataset, annotation=_TrueMarks(folder / MARKS_FILE, root))
+    return dataset
+
+
 @dataclass(frozen=True)
-class TrueMarks:
+class _TrueMarks:
     """A dataset's `annotation`, from the marks file at `path`. Sample ids start from `root`."""
 
     path: Path
@@ -42,7 +51,7 @@ class TrueMarks:
             points = table[_POINT_COLUMNS].to_numpy(float).reshape(-1, 68, 2) if "x0" in table else [None] * len(table)
         except (OSError, KeyError, ValueError) as error:
             raise InputError(f"{self.path} is not as pifr wrote it; write the stand-in again") from error
-        start = Path(relpath(self.root, self.path.parent)).as_posix() + "/"
+        start = self.root.relative_to(self.path.parent).as_posix() + "/"
         rows = zip(table.index, points, boxes, strict=True)
         return {path.removeprefix(start): Annotation(*marks) for path, *marks in rows}
 

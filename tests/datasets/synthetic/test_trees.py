@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pifr.datasets.dataset import STAND_IN_MARKER
 from pifr.datasets.registry import open_dataset
-from pifr.datasets.synthetic.marks import MARKS_FILE, TrueMarks
+from pifr.datasets.synthetic.marks import MARKS_FILE, with_true_marks
 from pifr.datasets.synthetic.multipie_tree import attendance
 from pifr.datasets.synthetic.render import Camera, Person, Sitting, View
 from pifr.datasets.synthetic.trees import LAYOUTS, pointing04_as_multipie, write_tree
@@ -85,10 +86,19 @@ def test_pie_holds_what_the_protocol_uses_with_true_points(tree):
     assert {path.rsplit("/", 2)[0] for path in samples["id"]} == {"oct_2000-nov_2000/04000", "nov_2000-dec_2000/04069"}
     assert samples["camera"].value_counts().to_dict() == {"c27": 42, "c11": 2, "c29": 2, "c05": 2, "c37": 2}
     assert set(samples.query("camera != 'c27'")["light"]) == {"11"}
-    marks = TrueMarks(tree("pie") / MARKS_FILE, dataset.root)
+    marks = with_true_marks(dataset).annotation
     for sample_id, pose in samples.query("camera != 'c27'")[["id", "pose"]].to_numpy():
         x = marks(sample_id).points[:, 0]
         assert np.sign(x[30] - x[[36, 45]].mean()) == np.sign(int(pose))
+
+
+def test_true_marks_come_only_from_a_sound_file_of_a_stand_in(tmp_path):
+    write_tree("pie", tmp_path, subjects=1)
+    (tmp_path / MARKS_FILE).write_text("path,x0\n")
+    with pytest.raises(InputError, match="not as pifr wrote it"):
+        with_true_marks(open_dataset("pie", tmp_path)).annotation("27_11.jpg")
+    (tmp_path / STAND_IN_MARKER).unlink()
+    assert with_true_marks(open_dataset("pie", tmp_path)).annotation is None
 
 
 def test_scface_has_the_owners_sizes_eye_spacings_and_duplicates(tree):
@@ -137,7 +147,7 @@ def test_pointing04_keeps_its_images_and_boxes_and_swaps_its_sign(tmp_path):
         ["003", "02", "05_1", "0", "07"],
     ]
     assert dataset.paths()[0].read_bytes() == (person / "person03143+0-45.jpg").read_bytes()
-    marks = TrueMarks(folder / MARKS_FILE, dataset.root)
+    marks = with_true_marks(dataset).annotation
     assert [marks(sample_id).box.tolist() for sample_id in dataset.samples["id"]] == [
         [25, 14, 35, 26],
         [25, 13, 35, 27],
