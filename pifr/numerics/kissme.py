@@ -1,12 +1,19 @@
 """The KISSME metric (Koestinger et al., 2012), from every pair of samples without listing one."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from numpy.linalg import inv
+from pydantic import Field
 
 from pifr.arrays import Array, Floats
 from pifr.numerics.linalg import eigh_descending, with_fixed_signs, with_ridge
 from pifr.numerics.scatter import group_means
+
+# A smaller ridge would leave the inverse of a singular covariance to rounding.
+Ridge = Annotated[float, Field(ge=1e-6)]
+# Keeps the metric in scale with the features where each subject's images are all the same.
+_LEAST_MATCHED_SHARE = 1e-10
 
 
 class PairCovariances(NamedTuple):
@@ -39,6 +46,7 @@ def kissme(covariances: PairCovariances, ridge: float) -> tuple[Floats, Floats]:
 
     Leaving out the others makes M a metric. Each covariance first gains `ridge` times its mean eigenvalue.
     """
-    matched, mismatched = (np.linalg.inv(with_ridge(covariance, ridge)) for covariance in covariances)
-    values, vectors = eigh_descending(matched - mismatched)
+    matched, mismatched = covariances
+    matched = matched + _LEAST_MATCHED_SHARE * mismatched
+    values, vectors = eigh_descending(inv(with_ridge(matched, ridge)) - inv(with_ridge(mismatched, ridge)))
     return values[values > 0], with_fixed_signs(vectors[:, values > 0])
