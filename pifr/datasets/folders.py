@@ -1,6 +1,7 @@
 """A user's own images, labelled by the folders they lie in or by a pattern of their names."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -40,7 +41,10 @@ def read_subject_folders(root: Path) -> Dataset:
 
 
 def read_pattern(root: Path, pattern: str) -> Dataset:
-    """Images whose path ends as `pattern` does. Each `{name}` becomes a column, and `{}` stands for any text."""
+    """Images whose path ends as `pattern` does. Each `{name}` becomes a column, and `{}` stands for any text.
+
+    One field may end in `+`: where a name holds the separator too often, that field takes the surplus.
+    """
     fields = _Fields(pattern)
     listing, images = _all_images(root)
     ids = images["id"].tolist()
@@ -78,11 +82,17 @@ class _Fields:
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
         pieces = _FIELD.split(_ENDS_IN_SUFFIX.sub("", pattern.replace("\\", "/").removeprefix("./")))
-        literals, self.names = pieces[::2], [column_name(name) for name in pieces[1::2]]
+        literals, fields = pieces[::2], [field.strip() for field in pieces[1::2]]
+        self.names = [column_name(field.removesuffix("+")) for field in fields]
+        self.wide = [place for place, field in enumerate(fields) if field.endswith("+")]
         if "subject" not in self.names:
             self._refuse("has no {subject}")
         if "id" in self.names:
             self._refuse("has {id}, which is the name of the image's path; call it something else")
+        if len(self.wide) > 1:
+            self._refuse("has more than one field with +")
+        if twice := [name for name, count in Counter(self.names).items() if name and count > 1]:
+            self._refuse(f"has {{{twice[0]}}} twice; write {{}} for one of them")
         if any("{" in literal or "}" in literal for literal in literals):
             self._refuse("has a brace that is not closed")
         if "" in literals[1:-1]:
@@ -109,11 +119,15 @@ class _Fields:
         left, right = self.from_left.fullmatch(path), self.from_right.fullmatch(path[::-1])
         if left is None or right is None:
             return None
-        values, others = left.groups(), [value[::-1] for value in reversed(right.groups())]
-        fields: dict[str, str] = {}
+        values, others = list(left.groups()), [value[::-1] for value in reversed(right.groups())]
+        for wide in self.wide:
+            # The fields before it are cut from the left, and those after it from the right.
+            widest = path[left.start(wide + 1) : len(path) - right.start(len(values) - wide)]
+            values = others = [*values[:wide], widest, *others[wide + 1 :]]
         for name, value, other in zip(self.names, values, others, strict=True):
             if name and value != other:
-                self._refuse(f"is ambiguous for {sample_id}: {{{name}}} may be {value!r} or {other!r}; use a manifest")
-            if name and fields.setdefault(name, value) != value:
-                return None
-        return fields
+                self._refuse(
+                    f"is ambiguous for {sample_id}: {{{name}}} may be {value!r} or {other!r}; "
+                    "put + in the field that may hold the separator, as in {subject+} or {+}"
+                )
+        return {name: value for name, value in zip(self.names, values, strict=True) if name}

@@ -9,8 +9,10 @@ from pifr.poses import canonical_pose
 
 
 def composed(names: pd.Series) -> pd.Series:
-    """Trimmed, with accents as single characters: macOS spells them in two, so that equal names would differ."""
-    return names.map({name: unicodedata.normalize("NFC", name).strip() for name in names.unique()}).astype(str)
+    """Plain single spaces, and accents as one character where macOS has two: names that look equal then are."""
+    return names.map({name: " ".join(unicodedata.normalize("NFC", name).split()) for name in names.unique()}).astype(
+        str
+    )
 
 
 def unified_poses(poses: pd.Series) -> pd.Series:

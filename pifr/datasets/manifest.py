@@ -3,6 +3,7 @@
 import os
 import posixpath
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -24,12 +25,12 @@ def read_manifest(path: Path, check_files: bool = True) -> Dataset:
     table = _without_clutter(read_table(path, ["path", "subject"]))
     cells = table.cells
     ids = sample_ids(root, cells["path"])
+    if check_files:
+        ids = pd.Series([_as_on_disk(str(root), sample_id) for sample_id in ids.tolist()], ids.index)
+        table.refuse(ids.isna(), "path", f"is not a file; paths start from {root}")
     if (repeated := ids.duplicated()).any():
         first_line = (ids == ids[repeated].iloc[0]).idxmax()
         table.refuse(repeated, "path", f"is already listed on line {first_line}")
-    if check_files:
-        present = [os.path.isfile(os.path.join(root, sample_id)) for sample_id in ids.tolist()]  # noqa: PTH113, PTH118
-        table.refuse(~pd.Series(present, cells.index), "path", f"is not a file; paths start from {root}")
 
     box_columns = _box_columns(table)
     boxes = _boxes(table, box_columns, ids) if box_columns else {}
@@ -65,6 +66,14 @@ def read_splits(table: TextTable) -> pd.Series:
     return splits
 
 
+def _as_on_disk(root: str, sample_id: str) -> str | None:
+    """Accents have two encodings, and a list and its files often come from systems that differ in theirs."""
+    for name in (sample_id, normalize("NFC", sample_id), normalize("NFD", sample_id)):
+        if os.path.isfile(os.path.join(root, name)):  # noqa: PTH113, PTH118  (no Path for each of many rows)
+            return name
+    return None
+
+
 def _without_clutter(table: TextTable) -> TextTable:
     """Manifests made by listing a folder pick up its hidden files."""
     names = [path.replace("\\", "/").rpartition("/")[2] for path in table.cells["path"].tolist()]
@@ -77,10 +86,10 @@ def _without_clutter(table: TextTable) -> TextTable:
 def _subjects(table: TextTable) -> pd.Series:
     subjects = composed(table.cells["subject"])
     distinct = subjects.drop_duplicates()
-    folded = distinct.str.lower().str.split().str.join(" ")
+    folded = distinct.str.lower()
     if (alike := folded.duplicated()).any():
         other = distinct[folded == folded[alike].iloc[0]].iloc[0]
-        table.refuse(alike, "subject", f"differs from {other!r} only in case or spacing; spell one subject one way")
+        table.refuse(alike, "subject", f"differs from {other!r} only in letter case; spell one subject one way")
     return subjects
 
 
@@ -100,7 +109,8 @@ def _boxes(table: TextTable, columns: list[str], ids: pd.Series) -> dict[str, An
         boxes[:, 2:] += boxes[:, :2]
     given = np.asarray(~np.isnan(boxes).all(axis=1))
     for place, column in enumerate(columns):
-        table.refuse((table.cells[column] == "") & given, column, "is empty, while the rest of the box is given")
+        absent = pd.Series(np.isnan(boxes[:, place]) & given, ids.index)
+        table.refuse(absent, column, "is missing, while the rest of the box is given")
         if place >= 2:
             table.refuse(pd.Series(boxes[:, place] <= boxes[:, place - 2], ids.index), column, "leaves the box no area")
     return {sample_id: Annotation(box=box) for sample_id, box in zip(ids.loc[given], boxes[given], strict=True)}

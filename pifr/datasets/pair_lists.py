@@ -4,6 +4,7 @@ import heapq
 import logging
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -58,11 +59,16 @@ def with_pairs(dataset: Dataset, csv: Path, seed: int = 0) -> Dataset:
 
 def _ids(table: TextTable, side: str, dataset: Dataset) -> pd.Series:
     """Paths start from the dataset's root, or else from the table's folder."""
-    known, root, beside = dataset.samples["id"], dataset.root.resolve(), table.path.parent.resolve()
-    ids = sample_ids(root, table.cells[side])
-    if (unknown := ~ids.isin(known)).any():
-        ids[unknown] = sample_ids(root, f"{beside.as_posix()}/" + sample_ids(beside, table.cells[side][unknown]))
-    table.refuse(~ids.isin(known), side, f"is not among the images of {dataset.root}")
+    root, beside, typed = dataset.root.resolve(), table.path.parent.resolve(), table.cells[side]
+    known = {normalize("NFC", sample_id): sample_id for sample_id in dataset.samples["id"].tolist()}
+
+    def look_up(paths: pd.Series) -> pd.Series:
+        return sample_ids(root, paths).str.normalize("NFC").map(known.get).astype(object)
+
+    ids = look_up(typed)
+    if (unknown := ids.isna()).any():
+        ids[unknown] = look_up(f"{beside.as_posix()}/" + sample_ids(beside, typed[unknown]))
+    table.refuse(ids.isna(), side, f"is not among the images of {dataset.root}")
     return ids
 
 

@@ -20,6 +20,7 @@ MAX_TEXT_BYTES = 256 * 2**20
 MAX_COLUMNS = 5000
 _HEADER_WITHIN_ROWS = 100
 _SEPARATORS = ",;\t"
+_NO_VALUE = ("", "na", "n/a", "nan", "null", "none")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 _NEEDS_GUARD = re.compile(r"'*[=+@\s-]")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -56,13 +57,16 @@ class TextTable:
         if faulty.any():
             line, others = faulty.idxmax(), int(faulty.sum()) - 1
             more = f" ({others} more like it)" if others else ""
-            raise self.error(line, f"{column} {self.cells[column].loc[faulty.index[faulty]].iloc[0]!r} {cause}{more}")
+            raise self.error(
+                line, f"{column} {self.cells[column].loc[faulty.index[faulty]].iloc[0][:200]!r} {cause}{more}"
+            )
 
     def numbers(self, column: str, allow_empty: bool = False) -> Floats:
-        """A column as numbers. Empty cells, where allowed, are NaN."""
+        """A column as numbers. Cells that are empty or say so, such as `NA`, are NaN where allowed."""
         cells = self.cells[column]
         values = np.array([to_number(cell) for cell in cells.tolist()], dtype=float)
-        self.refuse(((cells != "") | (not allow_empty)) & np.isnan(values), column, "is not a number")
+        excused = cells.str.lower().isin(_NO_VALUE if allow_empty else ())
+        self.refuse(~excused & np.isnan(values), column, "is not a number")
         # 1,234 is a decimal only where another cell shows that commas are, such as 1,5.
         if (doubtful := cells.str.fullmatch(_THOUSANDS)).any() and not self._has_decimal_commas():
             self.refuse(doubtful, column, "may be thousands or a decimal; write it without the comma, or with a point")
@@ -111,7 +115,9 @@ def read_table(path: Path, required: Sequence[str | tuple[str, ...]]) -> TextTab
 
     lines, body = [], []
     for line, row in rows:
-        if row == headings:  # files that were joined end to end repeat their header
+        if (
+            row[-1] == headings[-1] and list(map(column_name, row)) == header
+        ):  # files that were joined end to end repeat their header
             continue
         if len(row) != len(named) or named[-1] >= len(row):
             row = _fit_to_header(path, line, row, named)

@@ -1,0 +1,52 @@
+import pytest
+
+from pifr.datasets.cfp import read_cfp
+from pifr.errors import InputError
+
+PEOPLE = ["001", "002", "003", "004"]
+
+
+@pytest.fixture
+def root(tree):
+    lists = {
+        f"Protocol/Pair_list_{pose[0].upper()}.txt": "".join(
+            f"{number} ../Data/Images/{person}/{pose}/01.jpg\n" for number, person in enumerate(PEOPLE, 1)
+        )
+        for pose in ("frontal", "profile")
+    }
+    folds = {"FP/01/same": "1,1", "FP/01/diff": "1,2", "FP/02/same": "4,4", "FP/02/diff": "4,3", "FF/01/same": "9,9"}
+    return tree(
+        *(f"Data/Images/{person}/{pose}/01.jpg" for person in PEOPLE for pose in ("frontal", "profile")),
+        lists,
+        {f"Protocol/Split/{name}.txt": text for name, text in folds.items()},
+        {"Data/Fiducials/001/profile/01.txt": "11.5,21\n" * 30},
+    )
+
+
+@pytest.mark.parametrize("given", ["..", "", "Data", "Data/Images"])
+def test_pairs_folds_and_fiducials(root, given):
+    dataset = read_cfp(root / given)
+    assert dataset.samples["pose"].tolist() == ["frontal", "profile"] * 4
+    assert dataset.samples["fold"].tolist() == list("11112222")
+    assert dataset.pairs.iloc[3].tolist() == ["004/frontal/01.jpg", "003/profile/01.jpg", False, "2"]
+    assert dataset.annotation("001/profile/01.jpg").points.tolist() == [[10.5, 20]] * 30
+    assert dataset.annotation("001/frontal/01.jpg") is None
+
+
+def test_a_folder_of_crops_gets_no_fiducials(root):
+    (root / "Data/Images").rename(root / "Data/Aligned")
+    assert read_cfp(root).annotation is None
+
+
+@pytest.mark.parametrize(
+    ("gone", "message"),
+    [
+        ("Data/Images/002/profile/01.jpg", r"Pair_list_P.txt, line 2: .* is listed"),
+        ("Protocol/Split/FP/02/diff.txt", "lacks Split/FP/02/diff.txt"),
+        ("Protocol/Pair_list_P.txt", "lacks Pair_list_P.txt"),
+    ],
+)
+def test_a_missing_file_is_named(root, gone, message):
+    (root / gone).unlink()
+    with pytest.raises(InputError, match=message):
+        read_cfp(root)

@@ -1,0 +1,96 @@
+import itertools
+
+import pytest
+
+from pifr.datasets.manifest import read_manifest
+from pifr.datasets.pair_lists import with_pairs
+from pifr.errors import InputError
+
+
+@pytest.fixture
+def manifest(tree):
+    def read(text, **options):
+        return read_manifest(tree("in/a.jpg", "in/b.jpg", "in/é.jpg", {"list.csv": text}) / "list.csv", **options)
+
+    return read
+
+
+def test_row_order_never_matters(manifest):
+    rows = ["in/a.jpg,007,+15,Train,1", "in/b.jpg,7,15.0,GALLERY,2", "in/é.jpg,NA,-0,probe,"]
+    for order in itertools.permutations(rows):
+        dataset = manifest("\n".join(["path,subject,pose,split,Visit", *order]))
+        assert dataset.samples.to_dict("list") == {
+            "id": ["in/a.jpg", "in/b.jpg", "in/é.jpg"],
+            "subject": ["007", "7", "NA"],
+            "pose": ["15", "15", "0"],
+            "split": ["train", "gallery", "probe"],
+            "visit": ["1", "2", ""],
+        }
+    assert (dataset.name, dataset.annotation, dataset.stand_in) == ("manifest", None, False)
+
+
+def test_optional_columns(manifest):
+    samples = manifest("id,path,subject,split\n9,in/a.jpg,s,\n").samples
+    assert samples.to_dict("records") == [{"id": "in/a.jpg", "subject": "s", "pose": "", "manifest_id": "9"}]
+
+
+@pytest.mark.parametrize("typed", ["in\\a.jpg", ".\\in\\a.jpg", "in//a.jpg", "../data/in/a.jpg", "{root}/in/a.jpg"])
+def test_every_spelling_of_a_path_is_one_image(manifest, tmp_path, typed):
+    typed = typed.format(root=tmp_path / "data")
+    assert manifest(f"path,subject\n{typed},s\n").samples["id"].tolist() == ["in/a.jpg"]
+    with pytest.raises(InputError, match=r"line 3: .* already listed on line 2"):
+        manifest(f"path,subject\nin/a.jpg,s\n{typed},t\n")
+
+
+def test_images_may_lie_elsewhere(manifest, tree):
+    image = tree("x.jpg", root="elsewhere") / "x.jpg"
+    assert manifest(f"path,subject\n{image},s\n").paths()[0].samefile(image)
+
+
+def test_names_that_look_equal_are_equal(manifest):
+    text = "path,subject,pose\nin/a.jpg,Jose\u0301 P,Left\nin/b.jpg,José\xa0P,left\nin/é.jpg,x,Up\n"
+    assert manifest(text).samples[["subject", "pose"]].to_numpy().tolist() == [["José P", "left"]] * 2 + [["x", "Up"]]
+
+
+@pytest.mark.parametrize(("typed", "stored"), list(itertools.product(["\xe4.jpg", "a\u0308.jpg"], repeat=2)))
+def test_either_encoding_of_an_accent_finds_its_file(manifest, tree, typed, stored):
+    root = tree(stored)
+    dataset = manifest(f"path,subject\n{typed},s\nin/a.jpg,s\nin/b.jpg,t\n")
+    assert all(path.is_file() for path in dataset.paths())
+    (root / "pairs.csv").write_text(f"first,second,same,fold\n{typed},in/a.jpg,1,1\n{stored},in/b.jpg,0,2\n", "utf-8")
+    assert with_pairs(dataset, root / "pairs.csv").pairs["first"].nunique() == 1
+
+
+def test_clutter_is_ignored(manifest):
+    assert len(manifest("path,subject\nin/a.jpg,s\nin\\._a.jpg,s\nin/Thumbs.db,s\n.DS_Store,s\n").samples) == 1
+
+
+def test_files_need_not_exist_for_embeddings(manifest):
+    assert manifest("path,subject\ngone.jpg,s\n", check_files=False).samples["id"].tolist() == ["gone.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "box"), [("left;top;right;bottom", "1,5;2;11,5;22"), ("X;Y;Width;Height", "1.5;2;10;20")]
+)
+def test_boxes(manifest, columns, box):
+    dataset = manifest(f"path;subject;{columns}\nin/b.jpg;s;{box}\nin/a.jpg;s;NA;NA;;\n")
+    assert dataset.annotation("in/b.jpg").box.tolist() == [1.5, 2, 11.5, 22]
+    assert dataset.annotation("in/a.jpg") is None
+    assert list(dataset.samples) == ["id", "subject", "pose"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("path,subject\nin/a.jpg,s\ngone.jpg,s\nin,s\n", r"line 3: path 'gone.jpg' is not a file.*1 more"),
+        ("path,subject,split\nin/a.jpg,s,test\n", "line 2: split 'test' is not one of train, gallery, probe"),
+        ("path,subject,split\nin/a.jpg,s,probe\nin/b.jpg,s,\n", "line 3: split '' is not one of"),
+        ("path,subject\nin/a.jpg,Ann\nin/b.jpg,ann\n", "line 3: subject 'ann' differs from 'Ann'"),
+        ("path,subject,left,top,right\nin/a.jpg,s,1,1,2\n", "no column 'bottom'"),
+        ("path,subject,left,top,right,bottom\nin/a.jpg,s,1,,5,5\n", "line 2: top '' is missing"),
+        ("path,subject,left,top,right,bottom\nin/a.jpg,s,9,1,5,5\n", "line 2: right '5' leaves the box no area"),
+    ],
+)
+def test_faults_name_their_line(manifest, text, message):
+    with pytest.raises(InputError, match=message):
+        manifest(text)

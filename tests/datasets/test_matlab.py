@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from scipy.io import savemat
+from scipy.sparse import csc_matrix
+
+from pifr.datasets import matlab
+from pifr.datasets.matlab import read_mat
+from pifr.errors import InputError
+
+FEATURES = np.arange(30, dtype=np.uint8).reshape(10, 3)
+LABELS = np.repeat([[1.0], [12.0]], 5, axis=0)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(**variables):
+        savemat(tmp_path / "set.mat", variables)
+        return read_mat(tmp_path / "set.mat")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"fea": FEATURES, "gnd": LABELS},
+        {"fea": FEATURES.T, "gnd": LABELS.T},
+        {"fea": FEATURES, "gnd": LABELS.T.astype(np.uint8)},
+        {"X": csc_matrix(FEATURES.astype(float)), "Y": LABELS},
+    ],
+)
+def test_any_orientation_and_naming(read, variables):
+    dataset, features = read(**variables)
+    np.testing.assert_array_equal(features, FEATURES)
+    assert dataset.samples["subject"].tolist() == ["1"] * 5 + ["12"] * 5
+    assert dataset.samples["id"].is_monotonic_increasing and dataset.samples["id"].is_unique
+
+
+def test_a_square_matrix_lies_as_its_labels_do(read):
+    np.testing.assert_array_equal(read(fea=FEATURES[:3], gnd=LABELS[:3])[1], FEATURES[:3])
+    np.testing.assert_array_equal(read(fea=FEATURES[:3].T, gnd=LABELS[:3].T)[1], FEATURES[:3])
+
+
+def test_is_test_marks_the_probes(read):
+    dataset, _ = read(fea=FEATURES, gnd=LABELS, isTest=[1, 0, 0, 0, 1, 1, 1, 1, 1, 1])
+    assert (
+        dataset.samples["split"].tolist() == ["probe", "gallery", "train", "train", "probe", "gallery"] + ["probe"] * 4
+    )
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"fea": FEATURES}, "must have the variables"),
+        ({"fea": FEATURES, "gnd": LABELS[:4]}, r"shape \(10, 3\), but there are 4 labels"),
+        ({"fea": FEATURES, "gnd": FEATURES}, "one row or column"),
+        ({"fea": np.where(FEATURES == 4, np.nan, 1), "gnd": LABELS}, "sample 2 of 'fea'"),
+        ({"fea": FEATURES * 1j, "gnd": LABELS}, "real numbers"),
+        ({"fea": FEATURES, "gnd": np.array(["a"] * 10, dtype=object)}, "is a cell array"),
+        ({"fea": FEATURES, "gnd": LABELS, "isTest": [2] * 10}, "must be 0 or 1"),
+    ],
+)
+def test_refusals(read, variables, message):
+    with pytest.raises(InputError, match=message):
+        read(**variables)
+
+
+def test_the_limit(read, monkeypatch):
+    monkeypatch.setattr(matlab, "MAX_VALUES", 29)
+    with pytest.raises(InputError, match="over the limit"):
+        read(fea=FEATURES, gnd=LABELS)
+
+
+def test_a_file_cut_anywhere_is_refused(read, tmp_path):
+    read(fea=FEATURES, gnd=LABELS)
+    whole = (tmp_path / "set.mat").read_bytes()
+    for length in range(0, len(whole), 13):
+        (tmp_path / "cut.mat").write_bytes(whole[:length])
+        with pytest.raises(InputError, match=r"cut\.mat"):
+            read_mat(tmp_path / "cut.mat")

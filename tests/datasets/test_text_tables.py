@@ -1,0 +1,138 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pifr.datasets import text_tables
+from pifr.datasets.text_tables import guarded, read_table, read_words, to_number, unguarded, write_table
+from pifr.errors import InputError
+
+CLEAN = "path,subject,visit_date\na.jpg,007,x\nb.jpg,7,\nc.jpg,NA,z\n"
+ROWS = [["a.jpg", "007", "x"], ["b.jpg", "7", ""], ["c.jpg", "NA", "z"]]
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "table.csv"
+
+    def read(content, required=("path", "subject")):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(path, required)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n\n,,\n"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("7,\n", "7\n"),
+        CLEAN.replace("path,subject,visit_date", '# Path,"SUBJECT", Visit Date'),
+        "Photos, spring; path\n\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("c.jpg", "\ufeffpath,subject,visit_date\nc.jpg"),
+        pd.read_csv(io.StringIO(CLEAN), dtype=str, keep_default_na=False).to_csv(),
+    ],
+)
+def test_files_as_people_save_them_read_alike(read, text):
+    cells = read(text).cells
+    assert list(cells) == ["path", "subject", "visit_date"]
+    assert cells.to_numpy().tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no header with the columns path, subject"),
+        ("Title\npath,person\na,b\n", "line 2: no column 'subject' among 'path', 'person'"),
+        ("path,subject\n", "line 1: there are no rows"),
+        ("path,subject,Path\na,b,c\n", "line 1: the column 'path' stands twice"),
+        ("path,subject\n\na,b\nc,\n", "line 4: the column 'subject' is empty"),
+        ("path,subject\na,Doe, Jo\n", "line 2: a cell has no heading"),
+        ("path,subject,\na,Doe, Jo\n", "line 2: a cell has no heading"),
+        ('path,subject\na,"b\nc,d\ne,f\n', "line 2: a quotation mark"),
+        ('path,subject\n"a,b\nc,d\n"e,f\n', "line 2: a quotation mark"),
+        ("path,subject\na,José\n".encode("cp1252"), "line 2: this is not UTF-8"),
+        (CLEAN.encode("utf-16"), "line 1: this is not UTF-8"),
+    ],
+)
+def test_errors_name_file_line_and_cause(read, content, message):
+    with pytest.raises(InputError, match=rf"table\.csv.*{message}"):
+        read(content)
+
+
+def test_a_column_may_have_several_names(read):
+    assert list(read("File,x\na,1\n", [("path", "file")]).cells) == ["path", "x"]
+
+
+def test_a_file_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(text_tables, "MAX_TEXT_BYTES", 10)
+    with pytest.raises(InputError, match="over the limit"):
+        read(CLEAN)
+
+
+def test_numbers(read):
+    table = read("a;b;c\n1,5;NA;1\n1,250;;x\n", ["a"])
+    assert table.numbers("a").tolist() == [1.5, 1.25]
+    assert np.isnan(table.numbers("b", allow_empty=True)).all()
+    with pytest.raises(InputError, match="line 2: b 'NA' is not a number"):
+        table.numbers("b")
+    with pytest.raises(InputError, match="line 3: c 'x' is not a number"):
+        table.numbers("c", allow_empty=True)
+    with pytest.raises(InputError, match="line 2: a '1,250' may be thousands"):
+        read("a;b\n1,250;1.5\n", ["a"]).numbers("a")
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False))
+def test_a_number_reads_back_with_either_decimal_mark(number):
+    assert to_number(repr(number)) == to_number(repr(number).replace(".", ",")) == number
+
+
+@pytest.mark.parametrize("text", ["", "nan", "inf", "1e999", "1_000", "1,2.5", "12 px"])
+def test_what_is_no_number(text):
+    assert to_number(text) is None
+
+
+CELLS = st.text("ab,;\t\"' =-@é", min_size=1, max_size=6).filter(lambda cell: cell == cell.strip())
+
+
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5), st.sampled_from(",;\t"))
+def test_agrees_with_the_csv_writer(read, rows, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([("path", "subject"), *rows])
+    assert list(read(text.getvalue()).cells.itertuples(index=False, name=None)) == rows
+
+
+@given(st.text('a1,;\t"\n\r\0 #', max_size=40))
+def test_any_text_gives_a_table_or_one_error(read, body):
+    try:
+        assert (read("path,subject\n" + body).cells != "").all(axis=None)
+    except InputError as error:
+        assert "table.csv" in str(error) and "\n" not in str(error)
+
+
+@given(CELLS)
+def test_guarded_text_is_no_formula_and_comes_back(cell):
+    assert guarded(cell)[0] not in "=+-@"
+    assert unguarded(guarded(cell)) == cell
+
+
+def test_written_tables_are_guarded(tmp_path):
+    write_table(tmp_path / "out.csv", pd.DataFrame({"=name": ["=1+1", "007"]}))
+    assert (tmp_path / "out.csv").read_text() == "'=name\n'=1+1\n007\n"
+
+
+def test_words_keep_their_line_numbers(tree):
+    root = tree({"list.txt": "\ufeff# note\r\na\t1, 2\r\n\r\nb;3\r\n"})
+    assert read_words(root / "list.txt") == [(2, ["a", "1", "2"]), (4, ["b", "3"])]

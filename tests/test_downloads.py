@@ -1,0 +1,120 @@
+import bz2
+import hashlib
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+from pifr import downloads, unpacking
+from pifr.datasets.registry import locate, open_dataset
+from pifr.downloads import Download, RemoteFile, fetch
+from pifr.errors import InputError, UnavailableError
+
+MODEL = b"weights" * 1000
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A loopback server with a small dataset and a model, which take the place of all real downloads."""
+    folder, requests = tmp_path / "mirror", []
+    (folder / "images").mkdir(parents=True)
+    (folder / "images/obj1__0.png").write_bytes(b"image")
+    shutil.make_archive(folder / "set", "zip", folder, "images")
+    (folder / "list.txt").write_text("list")
+    (folder / "model.dat.bz2").write_bytes(bz2.compress(MODEL))
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            requests.append(self.path)
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder))
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    url = f"http://127.0.0.1:{server.server_port}"
+
+    def remote(name, unpacks_to=None, content=None):
+        digest = hashlib.sha256(content or (folder / name).read_bytes()).hexdigest()
+        return RemoteFile(name, f"{url}/{name}", digest, unpacks_to)
+
+    catalogue = {
+        "coil20": Download((remote("set.zip", "images"), remote("list.txt")), ""),
+        "dlib-5": Download((remote("model.dat.bz2", "model.dat", MODEL),), "", is_model=True),
+    }
+    monkeypatch.setattr(downloads, "DOWNLOADS", catalogue)
+    monkeypatch.setenv("PIFR_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    yield SimpleNamespace(url=url, folder=folder, requests=requests, cache=tmp_path / "cache")
+    server.shutdown()
+    server.server_close()
+
+
+def files_in(folder):
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def test_a_fetched_dataset_is_found_and_not_fetched_again(mirror):
+    assert fetch("coil20") == fetch("coil20") == locate("coil20", {})
+    assert len(open_dataset("coil20", locate("coil20", {})).samples) == 1
+    assert mirror.requests == ["/set.zip", "/list.txt"]
+    assert files_in(mirror.cache) == ["datasets/coil20/images/obj1__0.png", "datasets/coil20/list.txt"]
+
+
+@pytest.mark.parametrize("source", ["{url}", "{url}/", "{url}/set.zip", "{folder}", "{folder}/set.zip"])
+def test_other_sources_and_a_folder_in_use(mirror, tmp_path, source):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/notes").touch()
+    root = fetch("coil20", tmp_path / "mine", source.format(**vars(mirror)))
+    assert files_in(root) == ["images/obj1__0.png", "list.txt", "notes"]
+    assert bool(mirror.requests) == ("url" in source)
+
+
+def test_a_model_is_unpacked_and_mended(mirror):
+    path = fetch("dlib-5")
+    assert (path, path.read_bytes()) == (mirror.cache / "models/model.dat", MODEL)
+    path.write_bytes(MODEL[:10])
+    (mirror.folder / "model.dat.bz2").unlink()
+    (mirror.folder / "model.dat").write_bytes(MODEL)
+    assert fetch("dlib-5", source=str(mirror.folder)).read_bytes() == MODEL
+
+
+@pytest.mark.parametrize("local", [False, True])
+@pytest.mark.parametrize(
+    ("name", "file", "content", "message"),
+    [
+        ("coil20", "set.zip", b"PK", "SHA-256"),
+        ("coil20", "list.txt", b"other", "SHA-256"),
+        ("coil20", "list.txt", None, "404|has no list.txt"),
+        ("dlib-5", "model.dat.bz2", bz2.compress(b"other"), "SHA-256"),
+        ("dlib-5", "model.dat.bz2", bz2.compress(MODEL)[:-9], "not a whole"),
+        ("dlib-5", "model.dat.bz2", b"<html>", "not a whole"),
+    ],
+)
+def test_a_failure_leaves_nothing(mirror, local, name, file, content, message):
+    (mirror.folder / file).write_bytes(content) if content else (mirror.folder / file).unlink()
+    with pytest.raises(InputError, match=message):
+        fetch(name, source=str(mirror.folder) if local else None)
+    assert files_in(mirror.cache) == []
+    with pytest.raises(UnavailableError):
+        locate("coil20", {})
+
+
+@pytest.mark.parametrize(("name", "limit"), [("coil20", 20), ("dlib-5", 1000)])
+def test_the_limit_holds_packed_and_unpacked(mirror, monkeypatch, name, limit):
+    monkeypatch.setattr(unpacking, "MAX_BYTES", limit)
+    with pytest.raises(InputError, match="over the limit"):
+        fetch(name)
+
+
+def test_several_at_once(mirror):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(fetch, ["coil20", "dlib-5"] * 4))
+    assert len(files_in(mirror.cache)) == 3
+
+
+def test_what_cannot_be_fetched(mirror):
+    for name, message in [("multipie", "apply"), ("pie", "apply"), ("scface", "apply"), ("typo", "choose from")]:
+        with pytest.raises(InputError, match=message):
+            fetch(name)
