@@ -10,7 +10,7 @@ from pifr.arrays import Floats, Texts
 from pifr.methods.domains import source_domain
 from pifr.methods.projections import Projection
 from pifr.methods.scorers import Cosine
-from pifr.numerics.linalg import product, unit_rows
+from pifr.numerics.linalg import unit_rows
 from pifr.numerics.pca import principal_components
 from pifr.numerics.sparse_coding import ksvd, omp
 

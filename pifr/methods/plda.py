@@ -9,16 +9,17 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from pifr.arrays import Floats, Texts
 from pifr.methods.checks import require_repeated_subjects
 from pifr.methods.projections import Projection
-from pifr.numerics.linalg import eigh_descending, product, with_fixed_signs
+from pifr.numerics.linalg import eigh_descending, generalised_eigh, product, with_fixed_signs
 from pifr.numerics.pca import principal_components
 from pifr.numerics.scatter import Groups, group_means
 
 # Of the mean variance. Without it, the noise of a few or repeated images would fall to zero.
 _LEAST_NOISE = 1e-4
+_LEAST_INITIAL_GAIN = 0.01  # EM cannot move a factor that starts at zero
 
 
 class Factors(NamedTuple):
-    """A centred sample is `identity @ h + session @ w + noise`, with one h for each subject and one w for each image."""
+    """A centred sample is `identity @ h + session @ w + noise`, with one h a subject and one w an image."""
 
     identity: Floats  # (width, identity factors)
     session: Floats  # (width, session factors)
@@ -39,10 +40,10 @@ class Plda(Projection):
     """Scores a pair by the log-likelihood ratio of one shared identity against two, under `Factors` fitted by EM."""
 
     pca_components: PositiveInt = 500
-    identity_factors: PositiveInt = 150
-    session_factors: NonNegativeInt = 150
-    iterations: NonNegativeInt = 10
-    ridge: NonNegativeFloat = 0.0
+    identity_factors: PositiveInt = 60
+    session_factors: NonNegativeInt = 200
+    iterations: NonNegativeInt = 50
+    ridge: NonNegativeFloat = 0.3
 
     def fit(self, features: Floats, subjects: Texts) -> Self:
         require_repeated_subjects(subjects, "plda")
@@ -79,19 +80,28 @@ class Plda(Projection):
 
 
 def initial_factors(scatter: Floats, classes: Groups, identity_count: int, session_count: int) -> Factors:
-    """Start from the leading directions of the between-class and within-class covariances."""
+    """Start from the estimates of an analysis of variance, which leaves EM little to do."""
     images, subjects = classes.counts.sum(), len(classes.counts)
     weighted = classes.means * np.sqrt(classes.counts)[:, None]
-    within = (scatter - weighted.T @ weighted) / (images - subjects)
-    identity = _leading_factor(classes.means.T @ classes.means / subjects, min(identity_count, subjects - 1))
-    # Half of the variance is left to the noise, since EM is slow to raise a noise that starts near zero.
-    session = _leading_factor(within / 2, session_count)
-    return Factors(identity, session, _floored(np.diag(within) - np.sum(session**2, axis=1), scatter / images))
+    between = weighted.T @ weighted
+    within = (scatter - between) / (images - subjects)
+
+    spreads = np.sqrt(_floored(np.diag(within), scatter / images))
+    values, vectors = eigh_descending(within / np.outer(spreads, spreads))
+    count = min(session_count, len(values) - 1)
+    rest = values[count:].mean()
+    session = spreads[:, None] * vectors[:, :count] * np.sqrt(np.maximum(values[:count] - rest, 0))
+    start = Factors(session[:, :0], session, _floored(rest * spreads**2, scatter / images))
+
+    ratios, directions = generalised_eigh(between / (subjects - 1), start.within())
+    count = min(identity_count, subjects - 1)
+    gains = np.maximum(ratios[:count] - 1, _LEAST_INITIAL_GAIN) * subjects / images
+    return start._replace(identity=start.within() @ directions[:, :count] * np.sqrt(gains))
 
 
 def em_step(factors: Factors, scatter: Floats, classes: Groups) -> Factors:
     """One exact step. The centred samples enter only through their `scatter` (X'X) and class means."""
-    images, counts = classes.counts.sum(), classes.counts[:, None]
+    images, counts = classes.counts.sum(), classes.counts[:, None].astype(np.float64)
     identity, weights, gains = factors.diagonalised()
     h_variances = 1 / (1 + counts * gains)
     h = product(classes.means, weights) * counts * h_variances
@@ -108,12 +118,11 @@ def em_step(factors: Factors, scatter: Floats, classes: Groups) -> Factors:
     xz = np.hstack([xh, xw])
     loadings = np.linalg.solve(np.block([[hh, hw], [hw.T, ww]]), xz.T).T
     noise = (np.diag(scatter) - np.sum(loadings * xz, axis=1)) / images
-    return Factors(loadings[:, : len(gains)], loadings[:, len(gains) :], _floored(noise, scatter / images))
-
-
-def _leading_factor(covariance: Floats, count: int) -> Floats:
-    values, vectors = eigh_descending(covariance)
-    return vectors[:, :count] * np.sqrt(np.maximum(values[:count], 0))
+    # Parameter expansion: fit the factors' covariances too, and fold them into the loadings. It saves most steps.
+    h_covariance = (product(h.T, h) + np.diag(h_variances.sum(axis=0))) / len(h)
+    identity = loadings[:, : len(gains)] @ np.linalg.cholesky(h_covariance)
+    session = loadings[:, len(gains) :] @ np.linalg.cholesky(ww / images)
+    return Factors(identity, session, _floored(noise, scatter / images))
 
 
 def _floored(noise: Floats, covariance: Floats) -> Floats:
