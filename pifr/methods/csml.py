@@ -75,7 +75,7 @@ class Csml(Projection, Cosine):
 
 
 class PairCosines:
-    """The cosines of labelled pairs as a function of the map. Each image is mapped once, however many pairs it is in."""
+    """The cosines of labelled pairs as a function of the map. An image in many pairs is mapped only once."""
 
     def __init__(self, rows: Floats, pairs: Ints, same: Bools) -> None:
         used, index = np.unique(pairs, return_inverse=True)

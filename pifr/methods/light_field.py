@@ -12,6 +12,7 @@ from pifr.methods.projections import PoseProjections
 from pifr.methods.scorers import Cosine
 from pifr.numerics.linalg import with_ridge
 from pifr.numerics.pca import principal_components
+from pifr.numerics.scatter import group_means
 
 
 @dataclass
@@ -29,7 +30,10 @@ class LightField(PoseProjections, Cosine):
     ridge: NonNegativeFloat = 0.3
 
     def fit(self, features: Floats, subjects: Texts, poses: Texts) -> Self:
-        views = Views.of(features, subjects, poses, self.pca_components, self.name)
+        # Only a subject's mean in each pose enters its light-field, and PCA of those alone is much quicker.
+        cells, index = np.unique(np.column_stack([subjects, poses]), axis=0, return_inverse=True)
+        means = group_means(features, index.ravel()).means
+        views = Views.of(means, cells[:, 0], cells[:, 1], self.pca_components, self.name)
         # The fields are centred already, and a pose that a subject lacks stands at that pose's mean.
         _, basis, variances = principal_components(views.fields, self.components, centre=False)
         maps = [

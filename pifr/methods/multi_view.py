@@ -7,7 +7,7 @@ import numpy as np
 
 from pifr.arrays import Floats, Ints, Texts
 from pifr.errors import InputError
-from pifr.methods.checks import require_repeated_subjects, require_several_poses, trained_pose_index
+from pifr.methods.checks import require_several_poses, trained_pose_index
 from pifr.numerics.linalg import product
 from pifr.numerics.pca import Components, principal_components
 from pifr.numerics.scatter import group_means
@@ -26,7 +26,6 @@ class Views:
     @classmethod
     def of(cls, features: Floats, subjects: Texts, poses: Texts, count: int, method: str) -> Self:
         """Keep at most `count` components of each pose."""
-        require_repeated_subjects(subjects, method)
         trained = require_several_poses(poses, method)
         names, subject_index = np.unique(subjects, return_inverse=True)
         pose_index = trained_pose_index(poses, trained, method)
@@ -38,7 +37,9 @@ class Views:
         def reduce(pose: int) -> tuple[Components, Floats]:
             rows = features[pose_index == pose]
             if np.all(rows == rows[0]):
-                raise InputError(f"{method} needs two different training images in pose {str(trained[pose])!r}")
+                raise InputError(
+                    f"{method} needs training images of two subjects that differ in the pose {str(trained[pose])!r}"
+                )
             components = principal_components(rows, count)
             seen = group_means(rows, subject_index[pose_index == pose])
             block = np.zeros((len(names), components.basis.shape[1]))

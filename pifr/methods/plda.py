@@ -37,7 +37,10 @@ class Factors(NamedTuple):
 
 @dataclass
 class Plda(Projection):
-    """Scores a pair by the log-likelihood ratio of one shared identity against two, under `Factors` fitted by EM."""
+    """Scores a pair by the log-likelihood ratio of one shared identity against two, under `Factors` fitted by EM.
+
+    After EM, the noise gains `ridge` times the mean variance of the `pca_components`.
+    """
 
     pca_components: PositiveInt = 500
     identity_factors: PositiveInt = 60
@@ -70,6 +73,7 @@ class Plda(Projection):
         return (first * second) @ self._cross_weights() + self._own_terms(first) + self._own_terms(second)
 
     def _cross_weights(self) -> Floats:
+        """A transformed entry has the variance g + g^2 for its gain g, of which two images of a subject share g^2."""
         return (1 / (1 + 2 * self.gains_)).astype(np.float32)
 
     def _own_terms(self, rows: Floats) -> Floats:
@@ -80,7 +84,7 @@ class Plda(Projection):
 
 
 def initial_factors(scatter: Floats, classes: Groups, identity_count: int, session_count: int) -> Factors:
-    """Start from the estimates of an analysis of variance, which leaves EM little to do."""
+    """Start from the estimates of an analysis of variance."""
     images, subjects = classes.counts.sum(), len(classes.counts)
     weighted = classes.means * np.sqrt(classes.counts)[:, None]
     between = weighted.T @ weighted
@@ -118,11 +122,7 @@ def em_step(factors: Factors, scatter: Floats, classes: Groups) -> Factors:
     xz = np.hstack([xh, xw])
     loadings = np.linalg.solve(np.block([[hh, hw], [hw.T, ww]]), xz.T).T
     noise = (np.diag(scatter) - np.sum(loadings * xz, axis=1)) / images
-    # Parameter expansion: fit the factors' covariances too, and fold them into the loadings. It saves most steps.
-    h_covariance = (product(h.T, h) + np.diag(h_variances.sum(axis=0))) / len(h)
-    identity = loadings[:, : len(gains)] @ np.linalg.cholesky(h_covariance)
-    session = loadings[:, len(gains) :] @ np.linalg.cholesky(ww / images)
-    return Factors(identity, session, _floored(noise, scatter / images))
+    return Factors(loadings[:, : len(gains)], loadings[:, len(gains) :], _floored(noise, scatter / images))
 
 
 def _floored(noise: Floats, covariance: Floats) -> Floats:

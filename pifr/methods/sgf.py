@@ -13,7 +13,7 @@ from pifr.methods.scorers import Cosine
 from pifr.numerics.linalg import eigh_descending, product, with_fixed_signs
 from pifr.numerics.scatter import group_means
 
-# Of the first component's covariance with the labels; what is weaker is rounding noise.
+# Of the total scatter; a weaker covariance with the labels is rounding noise.
 _EXHAUSTED_BELOW = 1e-10
 
 
