@@ -40,8 +40,10 @@ class Writer:
         self._stream = stream
 
     def add(self, name: str, array: Array) -> None:
+        array = np.asarray(array)
+        # Only version 3 spells a table's column names in UTF-8.
         with self._member(name) as member:
-            npy.write_array(member, np.asarray(array), allow_pickle=False)
+            npy.write_array(member, array, version=(3, 0) if array.dtype.names else None, allow_pickle=False)
 
     def add_rows(self, name: str, shape: tuple[int, ...], dtype: DTypeLike, blocks: Iterable[Array]) -> None:
         """Write an array that need not fit in memory, from blocks of its rows."""
@@ -140,6 +142,15 @@ def content_hash(path: Path) -> str:
     with zipfile.ZipFile(path) as archive:
         listing = [(info.filename, info.file_size, info.CRC) for info in archive.infolist()]
     return hashlib.sha256(repr(listing).encode()).hexdigest()[:32]
+
+
+def file_hash(path: Path) -> str:
+    """Identifies any file by all its bytes."""
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
 def column_array(column: pd.Series) -> Array:

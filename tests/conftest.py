@@ -1,7 +1,10 @@
+import csv
 import importlib.util
+import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -37,3 +40,64 @@ def dlib():
     if importlib.util.find_spec("dlib") is None:
         pytest.skip("needs dlib: pip install '.[dlib]'")
     return importlib.import_module("dlib")
+
+
+@pytest.fixture(scope="session")
+def pifr():
+    """Run the command line in this process. It must exit with `code`."""
+    from click.testing import CliRunner
+
+    from pifr.cli import pifr as command
+
+    def run(*arguments, code=0):
+        result = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        assert "Traceback" not in result.stderr or code == 70
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def cells(pifr):
+    """Run a command, and return its cells by (method, column)."""
+
+    def run(*arguments):
+        printed = json.loads(pifr(*arguments, "--format", "json").stdout)
+        return {(cell["method"], cell["column"]): cell for cell in printed["cells"]}
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def heads(tmp_path_factory):
+    """Sixteen synthetic heads with a manifest and landmarks. Tests must not change the folder."""
+    from pifr.datasets.synthetic.trees import write_tree
+
+    return write_tree("heads", tmp_path_factory.mktemp("heads") / "heads", subjects=16)
+
+
+@pytest.fixture(scope="session")
+def head_features(pifr, heads, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("features")
+    pifr("landmarks", heads / "manifest.csv", "--from", heads / "landmarks.csv", "-o", folder / "landmarks.npz")
+    pifr("features", folder / "landmarks.npz", "--extractor", "sift", "-o", folder / "features.npz")
+    return folder / "features.npz"
+
+
+@pytest.fixture
+def vectors(pifr, tmp_path):
+    """Make a features file from (subject, pose, split, vector) rows, with no images behind it."""
+
+    def make(rows, name="vectors"):
+        ids = [f"{name}/{number:04}.png" for number in range(len(rows))]
+        with (tmp_path / f"{name}.csv").open("w", newline="", encoding="utf-8") as stream:
+            lines = [(path, *row[:3]) for path, row in zip(ids, rows, strict=True)]
+            csv.writer(stream).writerows([("path", "subject", "pose", "split"), *lines])
+        np.savez(tmp_path / f"{name}-raw.npz", ids=ids, features=np.array([row[3] for row in rows], float))
+        pifr(
+            "features", tmp_path / f"{name}.csv", "--from", tmp_path / f"{name}-raw.npz", "-o", tmp_path / f"{name}.npz"
+        )
+        return tmp_path / f"{name}.npz"
+
+    return make

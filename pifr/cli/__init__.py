@@ -1,0 +1,96 @@
+"""The `pifr` command. Commands import their libraries only when they run, so that help and completion are instant."""
+
+import logging
+import os
+import sys
+import traceback
+from pkgutil import resolve_name
+
+import click
+
+from pifr import __version__
+from pifr.errors import InputError
+
+EXIT_REGRESSION = 1
+EXIT_BAD_INPUT = 2
+EXIT_CRASH = 70
+EXIT_INTERRUPTED = 130
+EXIT_PIPE_CLOSED = 141
+
+COMMANDS = {
+    "run": "run:run",
+    "reproduce": "reproduce:reproduce",
+    "tables": "tables:tables",
+    "protocols": "protocols:protocols",
+    "landmarks": "landmarks:landmarks",
+    "features": "features:features",
+    "train": "train:train",
+    "train-dpfd": "train:train_dpfd",
+    "train-rfsme": "train:train_rfsme",
+    "evaluate": "evaluate:evaluate",
+    "tune": "tune:tune",
+    "enroll": "enroll:enroll",
+    "match": "match:match",
+    "check": "check:check",
+    "compare": "compare:compare",
+    "export": "export:export",
+    "import-scores": "import_scores:import_scores",
+    "methods": "methods:methods",
+    "inspect": "inspect:inspect",
+    "fetch": "fetch:fetch",
+    "synthesize": "synthesize:synthesize",
+    "cache": "cache:cache",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return resolve_name(f"pifr.cli.{COMMANDS[cmd_name]}") if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> None:
+        """Give each kind of failure its exit code. Click's own would be 1, which only `check` may use."""
+        try:
+            super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("Interrupted. The same command goes on from the work that was finished.", err=True)
+            ctx.exit(EXIT_INTERRUPTED)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(EXIT_PIPE_CLOSED)
+        except (InputError, OSError, MemoryError) as error:
+            click.echo(f"Error: {_reason(error)}", err=True)
+            ctx.exit(EXIT_BAD_INPUT)
+        except Exception:
+            click.echo(traceback.format_exc(), err=True)
+            ctx.exit(EXIT_CRASH)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="pifr")
+def pifr() -> None:
+    """Benchmarks for pose-invariant face and object recognition.
+
+    \b
+    Example:
+      pifr reproduce demo
+    """
+    logger = logging.getLogger("pifr")
+    logger.handlers = [logging.StreamHandler(sys.stderr)]
+    logger.setLevel(logging.INFO)
+
+
+def main() -> None:
+    # pifr spreads work over threads itself, so BLAS need not start any.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    pifr(prog_name="pifr")
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return f"out of memory: {error}" if isinstance(error, MemoryError) else str(error)

@@ -17,15 +17,14 @@ from pifr.errors import InputError
 _POINTS = 30
 
 
-def read_cfp(root: Path) -> Dataset:
-    listing = Listing.of(root)
+def read_cfp(listing: Listing) -> Dataset:
     images = listing.images(r"\d+")
     folders = listing.last_folders(images["folder"], 2)
     images = images.join(folders.str.extract(r"^(?P<subject>\d+)/(?P<pose>frontal|profile)$")).dropna()
     if images.empty:
         listing.refuse_as_empty("CFP", "Data/Images/001/frontal/01.jpg")
     images["key"] = images["id"].map(_key)
-    refuse_copies(root, images, ["key"])
+    refuse_copies(listing.root, images, ["key"])
     folder, samples = settle(listing.root, images, ["subject", "pose", "key"])
     ids = dict(zip(samples.pop("key"), samples["id"], strict=True))
     pairs = _read_protocol(_protocol_folder(listing, folder), ids)

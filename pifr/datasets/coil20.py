@@ -1,7 +1,5 @@
 """COIL-20: 20 objects on a turntable, at 72 views each."""
 
-from pathlib import Path
-
 from pifr.datasets.dataset import Dataset
 from pifr.datasets.listing import Listing, refuse_copies, settle
 from pifr.errors import InputError
@@ -9,8 +7,7 @@ from pifr.errors import InputError
 _OBJECTS, _VIEWS, _DEGREES_PER_VIEW = 20, 72, 5
 
 
-def read_coil20(root: Path) -> Dataset:
-    listing = Listing.of(root)
+def read_coil20(listing: Listing) -> Dataset:
     images = listing.images(r"obj0*(?P<subject>\d{1,3})__0*(?P<view>\d{1,3})")
     images = images[listing.last_folders(images["folder"]) != "coil-20-unproc"]
     if images.empty:
@@ -19,8 +16,8 @@ def read_coil20(root: Path) -> Dataset:
     foreign = images["id"][~images["subject"].astype(int).between(1, _OBJECTS) | (views >= _VIEWS)]
     if len(foreign):
         raise InputError(
-            f"{root / foreign.min()} is not of COIL-20, which has objects 1-20 and views 0-71; is this COIL-100?"
+            f"{listing.root / foreign.min()} is not of COIL-20, with objects 1-20 and views 0-71; is this COIL-100?"
         )
-    refuse_copies(root, images, ["subject", "view"])
+    refuse_copies(listing.root, images, ["subject", "view"])
     images = images.assign(pose=((views * _DEGREES_PER_VIEW + 180) % 360 - 180).astype(str))
     return Dataset("coil20", *settle(listing.root, images, ["subject", "pose", "view"]))

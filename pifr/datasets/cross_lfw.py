@@ -12,22 +12,21 @@ from pifr.errors import InputError
 _FOLDS = 10
 
 
-def read_cplfw(root: Path) -> Dataset:
-    return _read("CPLFW", root)
+def read_cplfw(listing: Listing) -> Dataset:
+    return _read("CPLFW", listing)
 
 
-def read_calfw(root: Path) -> Dataset:
-    return _read("CALFW", root)
+def read_calfw(listing: Listing) -> Dataset:
+    return _read("CALFW", listing)
 
 
-def _read(title: str, root: Path) -> Dataset:
-    listing = Listing.of(root)
+def _read(title: str, listing: Listing) -> Dataset:
     images = NumberedImages(listing, title, "images/Aaron_Peirsol_1.jpg", digits="{1,4}")
     name = f"pairs_{title}.txt"
     # CALFW's images can lie two folders below its list.
     path = listing.find(name) or next(filter(Path.is_file, (up / name for up in listing.root.parents[:3])), None)
     if path is None:
-        raise InputError(f"{name} is neither in {root} nor beside it")
+        raise InputError(f"{name} is neither in {listing.root} nor beside it")
 
     sides = []
     for line, words in read_words(path):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pifr.arrays import Floats
 from pifr.artifacts import Artifact, Writer
+from pifr.errors import InputError
 
 STAND_IN_MARKER = "pifr-stand-in.txt"
 
@@ -57,6 +58,8 @@ class Dataset:
 
     @classmethod
     def restore(cls, artifact: Artifact) -> Self:
+        if "dataset" not in artifact.metadata:
+            raise InputError(f"{artifact.path} is a {artifact.kind} file, which lists no samples")
         facts = artifact.metadata["dataset"]
         pairs = artifact.table("pairs") if "pairs" in artifact.arrays else None
         return cls(facts["name"], Path(facts["root"]), artifact.table("samples"), pairs, stand_in=facts["stand_in"])

@@ -44,13 +44,12 @@ class NumberedImages:
         return self._ids[subject, int(number)]
 
 
-def read_lfw(root: Path) -> Dataset:
-    listing = Listing.of(root)
+def read_lfw(listing: Listing) -> Dataset:
     images = NumberedImages(listing, "LFW", "lfw/Aaron_Peirsol/Aaron_Peirsol_0001.jpg", digits="{4}")
     pairs_file, people_file = listing.find("pairs.txt"), listing.find("people.txt")
     if pairs_file is None:
         raise InputError(
-            f"LFW's pairs.txt is neither in {root} nor beside it; `pifr fetch lfw` brings images and lists"
+            f"LFW's pairs.txt is neither in {listing.root} nor beside it; `pifr fetch lfw` brings images and lists"
         )
     pairs = pair_table(_read_pairs(pairs_file, images))
     if people_file is None:

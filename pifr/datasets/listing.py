@@ -5,7 +5,7 @@ import posixpath
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn, Self
 
@@ -14,6 +14,7 @@ import pandas as pd
 from pifr.errors import InputError
 
 IMAGE_SUFFIX = r"\.(?:png|jpe?g|bmp|ppm|pgm|pnm|tiff?|webp|gif|jp2)"
+_IMAGE = re.compile(f"{IMAGE_SUFFIX}$", re.IGNORECASE)
 _CLUTTER = frozenset({"Thumbs.db", "thumbs.db", "desktop.ini", "__MACOSX", "@eaDir"})
 
 
@@ -53,6 +54,20 @@ class Listing:
                 if folder != "lost+found/":
                     raise InputError(f"cannot list {root / folder}: {error.strerror}") from error
         return cls(root, folders)
+
+    def with_images(self, ids: Sequence[str]) -> Self:
+        """As if these were the images, for features that were made elsewhere. Lists and other files stay."""
+        folders = {
+            folder: [name for name in names if not _IMAGE.search(name)] for folder, names in self.folders.items()
+        }
+        for sample_id in dict.fromkeys(ids):
+            folder, slash, name = sample_id.rpartition("/")
+            folders.setdefault(folder + slash, []).append(name)
+        return replace(self, folders=folders)
+
+    @property
+    def has_images(self) -> bool:
+        return any(_IMAGE.search(name) for names in self.folders.values() for name in names)
 
     def images(self, stem: str) -> pd.DataFrame:
         """The images whose name, in any case, fits the regular expression: `id`, `folder` and its named groups."""

@@ -38,15 +38,14 @@ _OWNERS_PATH = re.compile(r"/(\d{3})/(\d\d)/(\d\d)_(\d)/(?P<shot>(?P<view>\1_\d\
 _VIEW_LENGTH, _SHOT_LENGTH = len("001_01_01_051"), len("001_01_01_051_07")
 
 
-def read_multipie(root: Path) -> Dataset:
-    listing = Listing.of(root)
+def read_multipie(listing: Listing) -> Dataset:
     images = listing.images(_NAME)
     if images.empty:
         listing.refuse_as_empty("Multi-PIE", "data/session01/multiview/001/01/05_1/001_01_01_051_07.png")
     images["camera"] = images["camera"].map({camera.replace("_", ""): camera for camera in CAMERA_POSES})
     if (unknown := images["camera"].isna()).any():
-        raise InputError(f"{root / images['id'][unknown].min()} names a camera that Multi-PIE does not have")
-    refuse_copies(root, images, _FIELDS)
+        raise InputError(f"{listing.root / images['id'][unknown].min()} names a camera that Multi-PIE does not have")
+    refuse_copies(listing.root, images, _FIELDS)
     images["pose"] = images["camera"].map(CAMERA_POSES)
     folder, samples = settle(listing.root, images, ["subject", "pose", *_FIELDS[1:]])
     labels = _label_files(listing)

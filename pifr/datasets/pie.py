@@ -1,7 +1,5 @@
 """CMU PIE, as its owners ship it or flattened to `<subject>_<camera>_<frame>`."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from pifr.datasets.dataset import Dataset
@@ -14,8 +12,7 @@ CAMERA_POSES = {camera: str(yaw) for camera, yaw in _SURVEYED_YAW.items()} | {ca
 _FIELDS = ["subject", "camera", "condition", "light", "expression"]
 
 
-def read_pie(root: Path) -> Dataset:
-    listing = Listing.of(root)
+def read_pie(listing: Listing) -> Dataset:
     flashes = _in_subject_folders(listing, r"(?P<camera>\d\d)_(?P<light>\d\d)", "illum|lights")
     expressions = _in_subject_folders(listing, r"(?P<expression>[a-z]_[a-z])_(?P<camera>\d\d)", "expression")
     flattened = listing.images(r"(?P<subject>04\d{3})_(?P<camera>\d\d)_(?P<light>\d\d)")
@@ -27,8 +24,8 @@ def read_pie(root: Path) -> Dataset:
     images = images.assign(camera="c" + images["camera"], expression=images["expression"].str.upper())
     images["pose"] = images["camera"].map(CAMERA_POSES)
     if (unknown := images["pose"].isna()).any():
-        raise InputError(f"{root / images['id'][unknown].min()} names a camera that PIE does not have")
-    refuse_copies(root, images, _FIELDS)
+        raise InputError(f"{listing.root / images['id'][unknown].min()} names a camera that PIE does not have")
+    refuse_copies(listing.root, images, _FIELDS)
     return Dataset("pie", *settle(listing.root, images, ["subject", "pose", *_FIELDS[1:]]))
 
 

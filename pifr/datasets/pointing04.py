@@ -13,15 +13,14 @@ from pifr.datasets.text_tables import read_words
 _NAME = r"person(?:ne)?(?P<subject>\d\d)(?P<series>[12])\d\d(?P<tilt>[+-]\d\d?)(?P<pan>[+-]\d\d?)"
 
 
-def read_pointing04(root: Path) -> Dataset:
-    listing = Listing.of(root)
+def read_pointing04(listing: Listing) -> Dataset:
     images = listing.images(_NAME)
     images = images[listing.last_folders(images["folder"]) != "front"]  # extra shots under the names of others
     if images.empty:
         listing.refuse_as_empty("Pointing'04", "Person01/person01146+0+0.jpg")
     # The owners' negative pan turns the nose to the image's right.
     images = images.assign(pose=(-images["pan"].astype(int)).astype(str), tilt=images["tilt"].astype(int).astype(str))
-    refuse_copies(root, images, ["subject", "series", "tilt", "pose"])
+    refuse_copies(listing.root, images, ["subject", "series", "tilt", "pose"])
     folder, samples = settle(listing.root, images, ["subject", "pose", "series", "tilt"])
     return Dataset("pointing04", folder, samples, annotation=partial(_face_box, folder))
 

@@ -1,7 +1,7 @@
 """The datasets that pifr knows by name, and where their images are looked for."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,15 +16,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class KnownDataset:
-    """`reader` is the `module:function` that takes a root. `obtain` says how to get the images."""
+    """`reader` is the `module:function` that takes a `Listing`. `obtain` says how to get the images.
+
+    pifr draws the images of a `generated` dataset itself, so their bytes may differ between machines. It has a
+    manifest, and its reader takes the root.
+    """
 
     reader: str
     title: str
     obtain: str
+    generated: bool
 
 
 DATASETS = {
-    name: KnownDataset(f"pifr.datasets.{module}:read_{name}", title, how_to_obtain(name))
+    name: KnownDataset(f"pifr.datasets.{module}:read_{name}", title, how_to_obtain(name), module == "synthetic")
     for name, module, title in [
         ("calfw", "cross_lfw", "Cross-Age LFW"),
         ("cfp", "cfp", "Celebrities in Frontal-Profile"),
@@ -41,12 +46,19 @@ DATASETS = {
 _READERS = {name: dataset.reader for name, dataset in DATASETS.items()}
 
 
-def open_dataset(name: str, root: Path) -> "Dataset":
-    """List the images of a known dataset. `root` is their folder, or one above it."""
+def open_dataset(name: str, root: Path | None, ids: Sequence[str] = ()) -> "Dataset":
+    """List the images of a known dataset. `root` is their folder, or one above it.
+
+    Where there is no root, or it holds no images, the `ids` of imported features stand for them.
+    """
+    from pifr.datasets.listing import Listing
     from pifr.datasets.stand_ins import mark_stand_in
 
     reader = look_up(_READERS, name, "dataset")
-    return mark_stand_in(reader(_existing_folder(root)))
+    if DATASETS[name].generated and root is not None:
+        return mark_stand_in(reader(_existing_folder(root)))
+    listing = Listing(Path(name), {}) if root is None else Listing.of(_existing_folder(root))
+    return mark_stand_in(reader(listing.with_images(ids) if ids and not listing.has_images else listing))
 
 
 def locate(name: str, roots: Mapping[str, Path]) -> Path:
@@ -54,7 +66,7 @@ def locate(name: str, roots: Mapping[str, Path]) -> Path:
     look_up(_READERS, name, "dataset")
     if name in roots:
         return _existing_folder(roots[name])
-    if name == "heads":
+    if DATASETS[name].generated:
         from pifr.datasets.synthetic import heads_folder
 
         return heads_folder()

@@ -19,8 +19,7 @@ _ONE_CAMERA = r"surveillance_cameras_distance_\d/cam_\d|.*/surveillance_cameras_
 _MARKED = rf"{_ALL_CAMERAS}|{_ONE_CAMERA}|.*/mugshot_frontal_cropped_all"
 
 
-def read_scface(root: Path) -> Dataset:
-    listing = Listing.of(root)
+def read_scface(listing: Listing) -> Dataset:
     images = listing.images(_NAME)
     images["place"] = listing.last_folders(images["folder"], 2)
     images = images[~images["place"].str.endswith("/mugshot_frontal_original_all")]
@@ -40,7 +39,7 @@ def read_scface(root: Path) -> Dataset:
         images["place"].str.fullmatch(_ALL_CAMERAS).groupby([images[field] for field in _FIELDS]).transform("any")
     )
     images = images[~(gathered & images["place"].str.fullmatch(_ONE_CAMERA))]
-    refuse_copies(root, images, _FIELDS)
+    refuse_copies(listing.root, images, _FIELDS)
 
     folder, samples = settle(listing.root, images, ["subject", "pose", *_FIELDS[1:], "place"])
     marked = frozenset(samples["id"][samples.pop("place").str.fullmatch(_MARKED)])

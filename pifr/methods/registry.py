@@ -1,4 +1,22 @@
-"""Every step that a protocol or `pifr train` can name."""
+"""Every step that a protocol or `pifr train` can name: built in, installed as an entry point, or in a user's file."""
+
+import hashlib
+import importlib.machinery
+import importlib.util
+import inspect
+import sys
+from collections.abc import Mapping
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pifr.errors import InputError
+from pifr.parameters import construct
+from pifr.registry import look_up
+
+Spec: TypeAlias = Mapping[str, Any]  # a step's name under "step", beside its parameters
+
+ENTRY_POINT_GROUP = "pifr.methods"
 
 METHODS = {
     "cfdl": "pifr.methods.cfdl:Cfdl",
@@ -29,3 +47,91 @@ METHODS = {
     "sgf": "pifr.methods.sgf:Sgf",
     "yaw-bins": "pifr.methods.pose_estimation:YawBins",
 }
+
+# What a paper's method runs with when it is named alone. "when" drops a step where the data lack what it names.
+USUAL_CHAINS: dict[str, list[Spec]] = {
+    "rfsme": [
+        {"step": "pose-classifier", "when": "poses"},
+        {"step": "pose-centring", "when": "poses"},
+        {"step": "rfsme"},
+        {"step": "pair-svm", "when": "pairs"},
+    ],
+}
+
+_registered: dict[str, type] = {}
+_source_hashes: dict[str, str] = {}
+_STEP_METHODS = ("fit", "transform", "predict_poses", "compare", "compare_pairs")
+
+
+def method_names() -> list[str]:
+    return sorted({*METHODS, *_registered, *entry_points(group=ENTRY_POINT_GROUP).names})
+
+
+def method_class(name: str) -> type:
+    if name in _registered:
+        return _registered[name]
+    if name in METHODS:
+        return look_up(METHODS, name, "method")
+    for entry in entry_points(group=ENTRY_POINT_GROUP, name=name):
+        return entry.load()
+    raise InputError(
+        f"there is no method {name!r}; name its file with --plugin, or choose from {', '.join(method_names())}"
+    )
+
+
+def build_step(spec: Spec) -> Any:
+    parameters = {key: value for key, value in spec.items() if key not in ("step", "when")}
+    return construct(method_class(spec["step"]), parameters, spec["step"])
+
+
+def register(cls: type) -> str:
+    """Make a user's class available under its own name, and return that name."""
+    if cls.__name__ in METHODS:
+        raise InputError(f"{cls.__name__} is the name of a built-in method; rename the class")
+    _registered[cls.__name__] = cls
+    return cls.__name__
+
+
+def load_plugin(path: Path) -> list[str]:
+    """Run a user's Python file, and register the steps that it defines."""
+    if not path.is_file() or path.suffix != ".py":
+        raise InputError(f"the plugin {path} is not a Python file")
+    source = path.read_bytes()
+    name = f"pifr_plugin_{hashlib.sha256(source).hexdigest()[:16]}"
+    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None))
+    module.__file__ = str(path.resolve())
+    sys.modules[name] = module
+    sys.path.append(str(path.resolve().parent))  # so that it can import the files beside it
+    before = set(sys.modules)
+    # Compiled here, as Python's bytecode cache misses an edit that keeps a file's size and second.
+    exec(compile(source, module.__file__, "exec"), vars(module))
+    files = [getattr(sys.modules[new], "__file__", None) for new in sorted(set(sys.modules) - before)]
+    local = [Path(file) for file in files if file and _is_beside(Path(file), path)]
+    _source_hashes[name] = _hash_files([path, *local])
+    classes = [
+        cls
+        for _, cls in inspect.getmembers(module, inspect.isclass)
+        if cls.__module__ == name and any(hasattr(cls, method) for method in _STEP_METHODS)
+    ]
+    if not classes:
+        raise InputError(f"the plugin {path} defines no class with {', '.join(_STEP_METHODS)}")
+    return [register(cls) for cls in classes]
+
+
+def source_hash(name: str) -> str | None:
+    """Identifies the code of a method that is not built in; None where it has no file, as in a notebook."""
+    cls = method_class(name)
+    if cls.__module__ in _source_hashes:
+        return _source_hashes[cls.__module__]
+    file = getattr(sys.modules.get(cls.__module__.partition(".")[0]), "__file__", None)
+    if file is None or not Path(file).is_file():
+        return None
+    return _hash_files(sorted(Path(file).parent.rglob("*.py")) if Path(file).stem == "__init__" else [Path(file)])
+
+
+def _is_beside(file: Path, plugin: Path) -> bool:
+    return file.is_relative_to(plugin.resolve().parent) and not file.is_relative_to(sys.prefix)
+
+
+def _hash_files(paths: list[Path]) -> str:
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).hexdigest()[:32]

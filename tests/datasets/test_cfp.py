@@ -1,6 +1,6 @@
 import pytest
 
-from pifr.datasets.cfp import read_cfp
+from pifr.datasets.registry import open_dataset
 from pifr.errors import InputError
 
 PEOPLE = ["001", "002", "003", "004"]
@@ -25,7 +25,7 @@ def root(tree):
 
 @pytest.mark.parametrize("given", ["..", "", "Data", "Data/Images"])
 def test_pairs_folds_and_fiducials(root, given):
-    dataset = read_cfp(root / given)
+    dataset = open_dataset("cfp", root / given)
     assert dataset.samples["pose"].tolist() == ["frontal", "profile"] * 4
     assert dataset.samples["fold"].tolist() == list("11112222")
     assert dataset.pairs.iloc[3].tolist() == ["004/frontal/01.jpg", "003/profile/01.jpg", False, "2"]
@@ -35,7 +35,7 @@ def test_pairs_folds_and_fiducials(root, given):
 
 def test_a_folder_of_crops_gets_no_fiducials(root):
     (root / "Data/Images").rename(root / "Data/Aligned")
-    assert read_cfp(root).annotation is None
+    assert open_dataset("cfp", root).annotation is None
 
 
 @pytest.mark.parametrize(
@@ -49,4 +49,4 @@ def test_a_folder_of_crops_gets_no_fiducials(root):
 def test_a_missing_file_is_named(root, gone, message):
     (root / gone).unlink()
     with pytest.raises(InputError, match=message):
-        read_cfp(root)
+        open_dataset("cfp", root)

@@ -1,12 +1,12 @@
 import pytest
 
-from pifr.datasets.coil20 import read_coil20
+from pifr.datasets.registry import open_dataset
 from pifr.errors import InputError
 
 
 def test_views_become_signed_angles(tree):
     names = [f"coil-20-proc/obj20__{view}.png" for view in (0, 35, 36, 71)]
-    samples = read_coil20(tree(*names, "coil-20-proc/OBJ1__1.PNG", "coil-20-unproc/obj1__1.png")).samples
+    samples = open_dataset("coil20", tree(*names, "coil-20-proc/OBJ1__1.PNG", "coil-20-unproc/obj1__1.png")).samples
     assert samples[["subject", "view", "pose"]].to_numpy().tolist() == [
         ["1", "1", "5"],
         ["20", "0", "0"],
@@ -26,9 +26,9 @@ def test_views_become_signed_angles(tree):
 )
 def test_refusals(tree, names, message):
     with pytest.raises(InputError, match=message):
-        read_coil20(tree(*names))
+        open_dataset("coil20", tree(*names))
 
 
 def test_real_counts(real_data):
-    samples = read_coil20(real_data("coil20")).samples
+    samples = open_dataset("coil20", real_data("coil20")).samples
     assert samples.groupby("subject")["pose"].nunique().tolist() == [72] * 20

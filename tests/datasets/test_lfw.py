@@ -1,6 +1,6 @@
 import pytest
 
-from pifr.datasets.lfw import read_lfw
+from pifr.datasets.registry import open_dataset
 from pifr.errors import InputError
 
 COUNTS = {"A_a": 2, "B_b": 1, "C_c": 3, "D_d": 1, "E_e": 1}
@@ -18,7 +18,7 @@ def test_any_variant_from_either_root(tree, variant, lists):
     lists = lists.format(variant=variant)
     root = tree(*images(variant), {lists + "pairs.txt": PAIRS, lists + "People.txt": PEOPLE})
     for given in (root, root / variant):
-        dataset = read_lfw(given)
+        dataset = open_dataset("lfw", given)
         assert dataset.root == root / variant
         assert dataset.samples["fold"].tolist() == list("11122222")
         assert dataset.pairs.to_numpy().tolist() == [
@@ -31,7 +31,7 @@ def test_any_variant_from_either_root(tree, variant, lists):
 
 @pytest.mark.parametrize("pairs", [PAIRS, "\ufeffView 2\n\n" + PAIRS.replace("\t", ", ").replace("\n", "\r\n\r\n")])
 def test_folds_come_from_the_pairs_where_people_are_not_listed(tree, pairs):
-    assert read_lfw(tree(*images(), {"pairs.txt": pairs})).samples["fold"].tolist() == [*"1112222", ""]
+    assert open_dataset("lfw", tree(*images(), {"pairs.txt": pairs})).samples["fold"].tolist() == [*"1112222", ""]
 
 
 @pytest.mark.parametrize(
@@ -50,11 +50,11 @@ def test_folds_come_from_the_pairs_where_people_are_not_listed(tree, pairs):
 )
 def test_refusals(tree, files, message):
     with pytest.raises(InputError, match=message):
-        read_lfw(tree(*files))
+        open_dataset("lfw", tree(*files))
 
 
 def test_real_counts(real_data):
-    dataset = read_lfw(real_data("lfw"))
+    dataset = open_dataset("lfw", real_data("lfw"))
     assert (len(dataset.samples), dataset.samples["subject"].nunique()) == (13233, 5749)
     assert dataset.pairs.groupby(["fold", "same"]).size().tolist() == [300] * 20
     assert len({*dataset.pairs["first"], *dataset.pairs["second"]}) == 7701

@@ -3,7 +3,8 @@ import pickle
 import pytest
 from scipy.io import savemat
 
-from pifr.datasets.multipie import CAMERA_POSES, read_multipie
+from pifr.datasets.multipie import CAMERA_POSES
+from pifr.datasets.registry import open_dataset
 from pifr.errors import InputError
 
 OWNERS = "data/session03/multiview/193/01/08_0/193_03_01_080_09.png"
@@ -15,7 +16,7 @@ CMU_LABEL = "MPie_Labels/labels/080/193_03_01_080_06_lm.mat"
     [OWNERS, "crop/193/193_03_01_080_09_crop_128.png", "193_03_01_080_09.JPG", "left60/session3/193_03_01_080_09.png"],
 )
 def test_owners_tree_and_repackaged_forms(tree, name):
-    dataset = read_multipie(tree(name, "data/session03/highres/193/193_01.jpg", "meta/subject_list.txt"))
+    dataset = open_dataset("multipie", tree(name, "data/session03/highres/193/193_01.jpg", "meta/subject_list.txt"))
     assert dataset.paths()[0].is_file()
     assert dataset.samples.drop(columns="id").to_dict("records") == [
         {"subject": "193", "pose": "-45", "session": "03", "recording": "01", "camera": "08_0", "light": "09"}
@@ -32,11 +33,11 @@ def test_camera_angles():
 )
 def test_refusals(tree, other, message):
     with pytest.raises(InputError, match=message):
-        read_multipie(tree(OWNERS, other))
+        open_dataset("multipie", tree(OWNERS, other))
 
 
 def annotation_of(root):
-    dataset = read_multipie(root)
+    dataset = open_dataset("multipie", root)
     return pickle.loads(pickle.dumps(dataset.annotation))(dataset.samples["id"][0])
 
 
@@ -63,6 +64,6 @@ def test_labels_apply_only_to_the_owners_images(tree, name, size, applies):
 
 @pytest.mark.parametrize("label", [CMU_LABEL, OWNERS.replace(".png", ".pos")])
 def test_a_damaged_label_is_read_late_and_named(tree, label):
-    dataset = read_multipie(tree(OWNERS, {label: "3\n1 2\n"}))
+    dataset = open_dataset("multipie", tree(OWNERS, {label: "3\n1 2\n"}))
     with pytest.raises(InputError, match=label):
         dataset.annotation(dataset.samples["id"][0])

@@ -1,6 +1,6 @@
 import pytest
 
-from pifr.datasets.pie import read_pie
+from pifr.datasets.registry import open_dataset
 from pifr.errors import InputError
 
 
@@ -18,16 +18,16 @@ from pifr.errors import InputError
 def test_layouts(tree, name, row):
     root = tree(name, "04000/talking/27_00.jpg")
     for given in (root, (root / name).parent):
-        samples = read_pie(given).samples
+        samples = open_dataset("pie", given).samples
         assert list(samples) == ["id", "subject", "pose", "camera", "condition", "light", "expression"]
         assert samples.drop(columns="id").to_numpy().tolist() == [row]
 
 
 def test_expressions_of_one_camera_are_different_images(tree):
-    assert len(read_pie(tree("04000/expression/N_W_27.jpg", "04000/expression/N_G_27.jpg")).samples) == 2
+    assert len(open_dataset("pie", tree("04000/expression/N_W_27.jpg", "04000/expression/N_G_27.jpg")).samples) == 2
 
 
 @pytest.mark.parametrize(("other", "message"), [("04000_27_11.bmp", "two files"), ("04000_99_11.bmp", "a camera")])
 def test_refusals(tree, other, message):
     with pytest.raises(InputError, match=message):
-        read_pie(tree("04000/illum/27_11.jpg", other))
+        open_dataset("pie", tree("04000/illum/27_11.jpg", other))

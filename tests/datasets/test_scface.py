@@ -1,6 +1,6 @@
 import pytest
 
-from pifr.datasets.scface import read_scface
+from pifr.datasets.registry import open_dataset
 from pifr.errors import InputError
 
 MUGSHOT = "mugshot_frontal_cropped_all/001_frontal.JPG"
@@ -16,7 +16,7 @@ COORDINATES = "001_frontal\t10\t20\t30\t20\t20\t30\t20\t40\r\n001_cam1_3\t1\t2\t
 
 @pytest.mark.parametrize("surveillance", [GATHERED, BY_CAMERA, GATHERED + BY_CAMERA])
 def test_each_image_is_listed_once(tree, surveillance):
-    samples = read_scface(tree(MUGSHOT, *OTHERS, *surveillance, root="data/SCface_database").parent).samples
+    samples = open_dataset("scface", tree(MUGSHOT, *OTHERS, *surveillance, root="data/SCface_database").parent).samples
     assert samples["id"][0] == MUGSHOT
     assert sorted(samples[["camera", "distance", "pose", "view"]].to_numpy().tolist()) == [
         ["cam1", "3", "cam1", ""],
@@ -29,7 +29,7 @@ def test_each_image_is_listed_once(tree, surveillance):
 
 @pytest.mark.parametrize("header", ["", "# name eyes nose mouth\r\n"])
 def test_coordinates_belong_to_the_cropped_mugshot(tree, header):
-    dataset = read_scface(tree({MUGSHOT: (60, 80), "all.txt": header + COORDINATES}, *OTHERS, *GATHERED))
+    dataset = open_dataset("scface", tree({MUGSHOT: (60, 80), "all.txt": header + COORDINATES}, *OTHERS, *GATHERED))
     assert dataset.annotation(MUGSHOT).points.tolist() == [[10, 20], [30, 20], [20, 30], [20, 40]]
     assert dataset.annotation(GATHERED[0]).points[3].tolist() == [7, 8]
     assert dataset.annotation(OTHERS[2]) is None
@@ -37,11 +37,11 @@ def test_coordinates_belong_to_the_cropped_mugshot(tree, header):
 
 
 def test_a_repackaged_copy_gets_no_coordinates(tree):
-    dataset = read_scface(tree("faces/001_frontal.png", "faces/001_CAM1_3.png", {"all.txt": COORDINATES}))
+    dataset = open_dataset("scface", tree("faces/001_frontal.png", "faces/001_CAM1_3.png", {"all.txt": COORDINATES}))
     assert dataset.samples["camera"].tolist() == ["cam1", "mugshot"]
     assert dataset.annotation is None
 
 
 def test_a_copy_that_is_not_the_owners_is_refused(tree):
     with pytest.raises(InputError, match="two files for one image"):
-        read_scface(tree(*GATHERED, "crops/001_cam1_3.png"))
+        open_dataset("scface", tree(*GATHERED, "crops/001_cam1_3.png"))

@@ -1,0 +1,82 @@
+# Every target makes the virtual environment first. `make help` lists them.
+PYTHON ?= python3
+VENV ?= .venv
+OUT ?= out
+# Further options for a protocol's target, as in: make dpfd-table3 ARGS="--set distance=1"
+ARGS ?=
+
+BIN := $(VENV)/bin
+PIFR := $(BIN)/pifr
+PROTOCOLS := $(filter-out demo,$(basename $(notdir $(wildcard protocols/*.toml))))
+
+.PHONY: help install dlib demo tables figures check baselines test lint bench $(PROTOCOLS)
+
+help:
+	@echo "make demo        all five stages on synthetic heads"
+	@echo "make PROTOCOL    one table, from \$$PIFR_DATA/NAME or DATA=\"NAME=FOLDER ...\": $(PROTOCOLS)"
+	@echo "make tables      every table of the papers whose data are present"
+	@echo "make figures     the papers' figures, in $(OUT)/figures"
+	@echo "make check       the demo, and COIL-20 if present, against baselines/; make baselines renews those"
+	@echo "make dlib        add dlib, to find faces in photographs; it needs a C++ compiler"
+	@echo "make test, make lint, make bench"
+
+ROOTS = $(addprefix --data ,$(DATA))
+
+$(VENV)/installed: setup.cfg pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/installed-%: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@
+
+install: $(VENV)/installed
+dlib: $(VENV)/installed-dlib
+
+demo: install
+	$(PIFR) synthesize heads -o $(OUT)/heads
+	$(PIFR) landmarks $(OUT)/heads --protocol demo -o $(OUT)/landmarks.npz
+	$(PIFR) features $(OUT)/landmarks.npz --protocol demo -o $(OUT)/features.npz
+	$(PIFR) train-dpfd $(OUT)/features.npz --protocol demo -o $(OUT)/dpfd.npz
+	$(PIFR) train-rfsme $(OUT)/features.npz --protocol demo -o $(OUT)/rfsme.npz
+	$(PIFR) evaluate $(OUT)/features.npz --protocol demo --model $(OUT)/dpfd.npz
+	$(PIFR) reproduce demo --data heads=$(OUT)/heads -o $(OUT)/demo.npz
+
+$(PROTOCOLS): install
+	$(PIFR) reproduce $@ $(ROOTS) -o $(OUT)/$@.npz $(ARGS)
+
+tables: install
+	$(PIFR) tables $(ROOTS) -o $(OUT) $(ARGS)
+
+figures: install
+	$(PIFR) figures $(ROOTS) -o $(OUT)/figures $(ARGS)
+
+# Another processor rounds differently, which can turn a few close calls.
+TOLERANCE ?= 2
+CHECKED = demo $(if $(or $(filter coil20=%,$(DATA)),$(wildcard $(PIFR_DATA)/coil20)),dpfd-table4)
+
+check: install
+	@set -e; for name in $(CHECKED); do \
+		$(PIFR) reproduce $$name $(ROOTS) -o $(OUT)/$$name.npz > /dev/null; \
+		$(PIFR) check $(OUT)/$$name.npz --against baselines/$$name.json --tolerance $(TOLERANCE) \
+			--junit $(OUT)/$$name.xml --markdown $(OUT)/$$name.md; \
+	done
+
+baselines: install
+	@set -e; for name in $(CHECKED); do \
+		$(PIFR) reproduce $$name $(ROOTS) -o $(OUT)/$$name.npz > /dev/null; \
+		$(PIFR) export baseline $(OUT)/$$name.npz -o baselines/$$name.json; \
+	done
+
+test: $(VENV)/installed-test
+	$(BIN)/python -m pytest -n auto $(ARGS)
+
+lint: $(VENV)/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: $(VENV)/installed-bench
+	$(BIN)/python -m benchmarks $(ARGS)

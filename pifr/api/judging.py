@@ -1,0 +1,67 @@
+"""Tuning a method, and holding results against each other."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pifr.api.arguments import Method, PathLike, optional_path, paths_by_name, protocol_to_run
+from pifr.errors import InputError
+from pifr.experiment import tuning
+from pifr.experiment.cells import parse_metrics
+from pifr.experiment.paired import Difference, compare_rows
+from pifr.experiment.protocol import Protocol
+from pifr.experiment.result import Result
+from pifr.parallel import workers
+from pifr.report import check as checking
+
+
+def tune(
+    protocol: PathLike | Protocol,
+    method: Method,
+    grid: Mapping[str, list[Any]] | None = None,
+    data: Mapping[str, PathLike] | None = None,
+    *,
+    features: Mapping[str, PathLike] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    split: int = 1,
+    seed: int = 0,
+    models: PathLike | None = None,
+) -> tuning.Tuning:
+    """Try every combination in `grid`, or in the row's own, on the protocol's development data."""
+    chosen = protocol_to_run(protocol, [method], settings, features)
+    if len(chosen.rows) > 1:
+        example = "+".join(reversed(chosen.rows))
+        raise InputError(f"to tune on imported features, name them in the method, as in {example}")
+    with workers():
+        return tuning.tune(chosen, paths_by_name(data), grid or {}, split, seed, optional_path(models))
+
+
+def check(
+    result: Result | PathLike, against: PathLike, tolerance: float = 0.0, methods: Sequence[str] = ()
+) -> checking.Verdict:
+    """Compare a result with a baseline file, or with "published"."""
+    return checking.check(
+        _loaded(result).summary, against if isinstance(against, str) else Path(against), tolerance, methods
+    )
+
+
+def compare(
+    results: Sequence[Result | PathLike], methods: Sequence[str] = (), metric: str | None = None
+) -> tuple[list[str], str, list[Difference]]:
+    """A paired test between two rows of one or two results: their ids, the metric, and the first less the second."""
+    loaded = list(map(_loaded, results))
+    if len(loaded) == len(methods) == 2:
+        rows = list(zip(loaded, methods, strict=True))
+    else:
+        rows = [(result, row_id) for result in loaded for row_id in methods or result.outcomes]
+    if len(rows) != 2:
+        raise InputError(
+            f"a test takes two rows, not {', '.join(row_id for _, row_id in rows)}; name them with --method"
+        )
+    (chosen,) = parse_metrics([metric or loaded[0].summary.metrics[0]], loaded[0].summary.task)
+    with workers():
+        return [row_id for _, row_id in rows], str(chosen), compare_rows(rows[0], rows[1], chosen)
+
+
+def _loaded(result: Result | PathLike) -> Result:
+    return result if isinstance(result, Result) else Result.load(Path(result))

@@ -1,0 +1,35 @@
+"""`pifr evaluate`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pifr.cli import options
+from pifr.cli.output import check_output, show_result
+
+
+@click.command()
+@click.argument("features", nargs=-1, required=True, type=options.FILE)
+@click.option("--model", type=options.FILE, help="A trained model. Without one, the score is the features' cosine.")
+@options.result_output
+@options.output_format
+@options.part
+@options.view
+@options.holdout
+@options.plugins
+@options.workers
+def evaluate(output: Path | None, output_format: str, **arguments: Any) -> None:
+    """Match probes against a gallery, or verify pairs.
+
+    A model that was trained on the images under test is refused, as is one trained on their subjects where the split
+    keeps subjects apart.
+
+    \b
+    Example:
+      pifr evaluate features.npz --model dpfd.npz -o result.npz
+    """
+    from pifr import api
+
+    check_output(output, "result")
+    show_result(api.evaluate(**arguments), output, output_format)

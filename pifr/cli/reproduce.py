@@ -1,0 +1,38 @@
+"""`pifr reproduce`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pifr.cli import options
+from pifr.cli.output import check_output, show_result
+
+
+@click.command()
+@click.argument("protocol", shell_complete=options.complete_protocol)
+@options.data
+@options.methods
+@options.embeddings
+@options.settings
+@options.result_output
+@options.output_format
+@options.view
+@options.seed
+@options.plugins
+@options.models
+@options.workers
+def reproduce(output: Path | None, output_format: str, **arguments: Any) -> None:
+    """Run a protocol, from the images to the table.
+
+    PROTOCOL is a name from `pifr protocols list`, or a TOML file. Finished work is kept in the cache, so an
+    interrupted run goes on where it stopped.
+
+    \b
+    Example:
+      pifr reproduce demo --method dpfd --method pca+lda -o demo.npz
+    """
+    from pifr import api
+
+    check_output(output, "result")
+    show_result(api.reproduce(**arguments), output, output_format)

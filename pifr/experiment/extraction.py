@@ -1,0 +1,93 @@
+"""Running the landmarks and features stages for a plan, through the cache."""
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pifr import artifacts
+from pifr.arrays import Texts
+from pifr.datasets.dataset import Dataset
+from pifr.experiment import cache
+from pifr.experiment.feature_source import FeatureSource
+from pifr.experiment.plan import Plan
+from pifr.features.embeddings import import_features
+from pifr.features.recipe import Recipe
+from pifr.features.stage import complete, extract_features, needs_landmarks
+from pifr.features.store import FeatureSet
+from pifr.images import digest_files
+from pifr.landmarks.stage import find_landmarks, sources_key
+from pifr.landmarks.store import LandmarkSet
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Extraction:
+    plan: Plan
+    models: Path | None = None
+    _digests: dict[str, pd.Series] = field(default_factory=dict)
+    _landmarks: dict[str, LandmarkSet] = field(default_factory=dict)
+
+    def source(self, name: str) -> FeatureSource:
+        """The features called `name`, for every sample that the rows on them use."""
+        protocol = self.plan.protocol
+        samples = self.plan.samples_of(row for row in self.plan.runnable if protocol.rows[row].features == name)
+        sets = []
+        for (dataset_name, rendition), group in samples.groupby(["dataset", "rendition"]):
+            dataset = self.plan.datasets[str(dataset_name)].subset(group["id"])
+            recipe = Recipe.model_validate(protocol.features[name].model_dump() | {"low_resolution": rendition or None})
+            if name in protocol.embeddings:
+                sets.append(self._imported(dataset, Path(protocol.embeddings[name]), recipe))
+            else:
+                sets.append(self._extracted(dataset, self._completed(recipe, dataset)))
+        return FeatureSource(sets)
+
+    def landmarks(self, name: str) -> LandmarkSet:
+        """The landmarks of every image of one dataset for which some row needs them."""
+        if name not in self._landmarks:
+            protocol, whole = self.plan.protocol, self.plan.datasets[name]
+            recipes = {row: protocol.features[protocol.rows[row].features] for row in self.plan.runnable}
+            samples = self.plan.samples_of(
+                row for row in recipes if needs_landmarks(self._completed(recipes[row], whole))
+            )
+            dataset = whole.subset(samples.loc[samples["dataset"] == name, "id"])
+            annotations = Path(protocol.annotations[name]) if name in protocol.annotations else None
+            sources = sources_key(dataset, annotations=annotations, use=protocol.landmarks, models=self.models)
+            path = cache.entry_path("landmarks", self._content(dataset), sources)
+            found = cache.load_entry(path, LandmarkSet.load)
+            if found is None:
+                logger.info("finding landmarks in %d images of %s", len(dataset.samples), name)
+                found = find_landmarks(
+                    dataset, path, annotations=annotations, use=protocol.landmarks, models=self.models
+                )
+            self._landmarks[name] = found
+        return self._landmarks[name]
+
+    def _completed(self, recipe: Recipe, dataset: Dataset) -> Recipe:
+        return complete(recipe, dataset.name in self.plan.protocol.annotations)
+
+    def _extracted(self, dataset: Dataset, recipe: Recipe) -> FeatureSet:
+        content = self._content(dataset)
+        landmarks = self.landmarks(dataset.name) if needs_landmarks(recipe) else None
+        path = cache.entry_path("features", content, recipe.model_dump(mode="json"), landmarks and landmarks.path.name)
+        if found := cache.load_entry(path, FeatureSet.load):
+            return found
+        logger.info("describing %d images of %s by %s", len(dataset.samples), dataset.name, recipe.extractor)
+        return extract_features(dataset, recipe, path, landmarks, self.models)
+
+    def _imported(self, dataset: Dataset, file: Path, recipe: Recipe) -> FeatureSet:
+        content = dataset.name, dataset.samples["id"].tolist(), recipe.low_resolution, artifacts.file_hash(file)
+        path = cache.entry_path("features", content)
+        return cache.load_entry(path, FeatureSet.load) or import_features(dataset, file, path, recipe.low_resolution)
+
+    def _content(self, dataset: Dataset) -> str:
+        """Stands for the images' names and bytes. Each file is read once, however many recipes use it."""
+        ids = dataset.samples["id"]
+        known = self._digests.get(dataset.name, pd.Series(dtype=str))
+        if len(new := ids[~ids.isin(known.index)]):
+            digests: Texts = digest_files([dataset.root / sample_id for sample_id in new.tolist()])
+            known = self._digests[dataset.name] = pd.concat([known, pd.Series(np.asarray(digests), new.tolist())])
+        return cache.fingerprint(dataset.name, ids.tolist(), known[ids].tolist())

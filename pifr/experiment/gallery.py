@@ -1,0 +1,167 @@
+"""The gallery artifact: a model, the people enrolled with it, and what places its threshold for `unknown`."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pifr import artifacts
+from pifr.arrays import Floats, Texts
+from pifr.artifacts import column_array
+from pifr.datasets.shuffling import shuffled
+from pifr.errors import InputError, some_of
+from pifr.experiment.feature_source import FeatureSource
+from pifr.experiment.leakage import shows_same_image
+from pifr.experiment.model import Model
+from pifr.experiment.scoring import describe, missed_faces
+from pifr.metrics.identification import rank_probes, subject_scores
+from pifr.parallel import parallel_map, row_blocks
+
+logger = logging.getLogger(__name__)
+
+MAX_HELD_OUT = 2000
+_BLOCK_ROWS = 1024
+
+
+@dataclass(frozen=True)
+class Described:
+    """Images' ids, subjects and digests, and the rows that the model's scorer compares."""
+
+    samples: pd.DataFrame
+    rows: Floats
+
+    @classmethod
+    def of(cls, model: Model, source: FeatureSource, samples: pd.DataFrame, role: str) -> Self:
+        table = samples[["id", "subject"]].assign(digest=source.digests(samples))
+        return cls(table, describe(model.only_fit.chain, samples, role, source))
+
+    def last(self, count: int) -> Self:
+        start = max(len(self.rows) - count, 0)
+        return replace(self, samples=self.samples.iloc[start:], rows=self.rows[start:])
+
+    def joined(self, other: Self) -> Self:
+        """Each image once. An image that comes again under another subject is an error."""
+        if not len(other.rows):
+            return self
+        samples = pd.concat([self.samples, other.samples], ignore_index=True)
+        image = samples["digest"].where(samples["digest"] != "", samples["id"])
+        if (torn := samples.groupby(image)["subject"].transform("nunique") > 1).any():
+            claims = samples.loc[torn, "id"] + " as " + samples.loc[torn, "subject"]
+            raise InputError(f"one image stands for several subjects: {some_of(claims)}")
+        kept = ~image.duplicated().to_numpy()
+        rows = np.concatenate([self.rows, other.rows]) if len(self.rows) else other.rows
+        return replace(self, samples=samples[kept].reset_index(drop=True), rows=rows[kept])
+
+
+@dataclass(frozen=True)
+class Match:
+    """`subject` is None for unknown. `candidates` are the best subjects with their scores, whatever the threshold."""
+
+    image: str
+    subject: str | None
+    candidates: list[tuple[str, float]]
+    face_found: bool
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """`held_out` are images that the model never saw, described as probes."""
+
+    model: Model
+    enrolled: Described
+    held_out: Described
+
+    @property
+    def subjects(self) -> Texts:
+        return np.unique(column_array(self.enrolled.samples["subject"]))
+
+    @classmethod
+    def of(cls, model: Model, source: FeatureSource, samples: pd.DataFrame) -> Self:
+        """Enrol these samples. They also serve as held-out images, where the model never saw them."""
+        model.refuse_other_features(source)
+        if (missed := missed_faces(samples, source)).any():
+            logger.warning("no face was found in %s; a fallback crop is enrolled", some_of(samples["id"][missed]))
+        enrolled = Described.of(model, source, samples, "gallery")
+        nobody = enrolled.last(0)
+        return cls(model, nobody.joined(enrolled), nobody).with_held_out(source, samples)
+
+    def with_held_out(self, source: FeatureSource, samples: pd.DataFrame) -> Self:
+        self.model.refuse_other_features(source)
+        seen = shows_same_image(samples.assign(digest=source.digests(samples)), self.model.only_fit.trained)
+        unseen = samples[~seen & ~missed_faces(samples, source)]
+        unseen = unseen[unseen["id"].isin(shuffled(unseen["id"].tolist())[:MAX_HELD_OUT])]
+        if unseen.empty:
+            return self
+        return replace(
+            self, held_out=self.held_out.joined(Described.of(self.model, source, unseen, "probe")).last(MAX_HELD_OUT)
+        )
+
+    def joined(self, other: Self) -> Self:
+        held_out = self.held_out.joined(other.held_out).last(MAX_HELD_OUT)
+        return replace(self, enrolled=self.enrolled.joined(other.enrolled), held_out=held_out)
+
+    def threshold(self, false_alarms: float) -> tuple[float, str]:
+        """The score above which about this share of unknown people come, and how it was found.
+
+        Each held-out image stands for an unknown person by its best score among the other subjects. The k-th highest
+        of n such scores is passed by k / (n + 1) of new ones.
+        """
+        samples = self.held_out.samples
+        usable = ~samples["subject"].isin(self.subjects).to_numpy() | (len(self.subjects) > 1)
+        new_people = usable & ~samples["subject"].isin(self.model.only_fit.trained["subject"]).to_numpy()
+        rows = np.flatnonzero(new_people if new_people.any() else usable)
+        if not len(rows):
+            raise InputError(
+                "the gallery has no held-out image to set a threshold by; enroll with --held-out, or give --threshold"
+            )
+        truth = pd.Index(self.subjects).get_indexer(pd.Index(samples["subject"].iloc[rows]))
+        best = np.sort(rank_probes(self._scores(self.held_out.rows[rows]), truth).impostor)
+        passing = max(1, int(false_alarms * (len(best) + 1)))
+        people = "people outside the training set" if new_people.any() else "people that the model was trained on"
+        rate = f"about {passing / (len(best) + 1):.1%} of unknown people pass it"
+        return float(best[-passing]), f"{rate}, going by {len(best)} held-out images of {people}"
+
+    def match(self, source: FeatureSource, samples: pd.DataFrame, threshold: float, top: int) -> list[Match]:
+        self.model.refuse_other_features(source)
+        subjects = self.subjects
+
+        def best_of(rows: slice) -> list[Match]:
+            block = samples.iloc[rows]
+            scores = self._scores(describe(self.model.only_fit.chain, block, "probe", source))
+            matches = []
+            for image, own, missed in zip(block["id"].tolist(), scores, missed_faces(block, source), strict=True):
+                candidates = [
+                    (str(subjects[index]), float(own[index])) for index in np.argsort(-own, kind="stable")[:top]
+                ]
+                known = not missed and candidates[0][1] > threshold
+                matches.append(Match(image, candidates[0][0] if known else None, candidates, not missed))
+            return matches
+
+        return [
+            match
+            for matches in parallel_map(best_of, row_blocks(len(samples), _BLOCK_ROWS), "images")
+            for match in matches
+        ]
+
+    def save(self, path: str | Path) -> None:
+        with artifacts.writing(Path(path), "gallery") as writer:
+            self.model.store(writer)
+            writer.metadata |= {"enrolled_images": len(self.enrolled.samples), "enrolled_subjects": len(self.subjects)}
+            for name in ("enrolled", "held_out"):
+                writer.add_table(f"{name}.samples", getattr(self, name).samples)
+                writer.add(f"{name}.rows", getattr(self, name).rows)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        artifact = artifacts.read(Path(path), "gallery")
+        parts = (
+            Described(artifact.table(f"{name}.samples"), artifact[f"{name}.rows"]) for name in ("enrolled", "held_out")
+        )
+        return cls(Model.restore(artifact), *parts)
+
+    def _scores(self, probes: Floats) -> Floats:
+        owners = np.unique(column_array(self.enrolled.samples["subject"]), return_inverse=True)[1]
+        return subject_scores(self.model.only_fit.chain.compare(probes, self.enrolled.rows), owners)

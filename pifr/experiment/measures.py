@@ -1,0 +1,174 @@
+"""The metrics that a table can show, measured on one row's attempts."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pifr.arrays import Bools, Floats
+from pifr.errors import InputError
+from pifr.experiment.result import Comparisons, Result
+from pifr.metrics.identification import Ranking, open_set_credit, rank_credit
+from pifr.metrics.resampling import resampled_rate, resampled_roc, subject_weights
+from pifr.metrics.verification import Roc
+
+_NAME = re.compile(r"(accuracy|eer|auc|fta)|(rank)-([1-9]\d{0,8})|(tar|open-set)@(0?\.\d+|\d(?:\.\d+)?e-\d+)")
+_ONLY_IN = {"rank": "identification", "open-set": "identification", "accuracy": "verification"}
+
+
+@dataclass(frozen=True)
+class Metric:
+    kind: str
+    level: float = 0
+
+    @classmethod
+    def parse(cls, name: str, task: str | None = None) -> Self:
+        match = _NAME.fullmatch(name.strip().lower())
+        if not match:
+            raise InputError(
+                f"{name!r} is no metric; there are rank-K, accuracy, eer, auc, tar@FAR, open-set@FAR and fta"
+            )
+        kind, *level = (group for group in match.groups() if group)
+        if task and _ONLY_IN.get(kind, task) != task:
+            raise InputError(f"{name} is a figure of {_ONLY_IN[kind]}, and this is {task}")
+        return cls(kind, *map(float, level))
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.kind in ("eer", "fta")
+
+    @property
+    def is_from_curve(self) -> bool:
+        return self.kind in ("eer", "auc", "tar")
+
+    def __str__(self) -> str:
+        return {"rank": f"rank-{self.level:.0f}"}.get(
+            self.kind, f"{self.kind}@{self.level:g}" if self.level else self.kind
+        )
+
+
+def usual_metric(task: str) -> Metric:
+    """The papers' figure."""
+    return Metric("rank", 1) if task == "identification" else Metric("accuracy")
+
+
+class Unmeasurable(Exception):
+    """The attempts cannot give this figure, for the reason in the message."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Shares between 0 and 1. `repeats` has the value in each fold, split or draw, where those are averaged."""
+
+    value: float
+    resampled: Floats
+    total: int
+    missed: int
+    correct: float | None = None
+    misses_wrong: float | None = None
+    repeats: pd.Series | None = None
+
+    @classmethod
+    def mean_of(cls, parts: Sequence[Self]) -> Self:
+        """Each part counts the same, whatever its size."""
+        correct, misses_wrong, repeats = (
+            [value for part in parts if (value := getattr(part, name)) is not None]
+            for name in ("correct", "misses_wrong", "repeats")
+        )
+        return cls(
+            float(np.mean([part.value for part in parts])),
+            np.ma.masked_invalid([part.resampled for part in parts]).mean(axis=0).filled(np.nan),
+            sum(part.total for part in parts),
+            sum(part.missed for part in parts),
+            sum(correct) if correct else None,
+            float(np.mean(misses_wrong)) if misses_wrong else None,
+            pd.concat(repeats, axis=1).mean(axis=1) if repeats else None,
+        )
+
+
+class RowMeasures:
+    def __init__(self, result: Result, row_id: str) -> None:
+        self._result, self._row_id = result, row_id
+        self.attempts = result.attempts(row_id)
+        self.subjects, names = pd.factorize(self.attempts["subject"], sort=True)
+        self.weights = subject_weights(len(names))
+
+    def measure(self, metric: Metric, column: str) -> Measurement:
+        inside = (self.attempts["column"] == column).to_numpy()
+        if metric.is_from_curve:
+            return self._from_curve(metric, inside)
+        credit = self.credit(metric, inside)
+        counted = np.flatnonzero(inside & np.isfinite(credit))
+        if not len(counted):
+            raise Unmeasurable("no probe of an enrolled subject")
+        attempts, credit = self.attempts.iloc[counted], credit[counted]
+        missed = attempts["missed"].to_numpy()
+        shares = pd.DataFrame({"all": credit, "found": credit * ~missed}, index=attempts.index)
+        by_repeat = shares.groupby([attempts["trial"], attempts["draw"]]).mean()
+        return Measurement(
+            float(by_repeat["all"].mean()),
+            resampled_rate(credit, self.subjects[counted], self.weights),
+            len(credit),
+            int(missed.sum()),
+            None if metric.kind == "fta" else float(credit.sum()),
+            None if metric.kind == "fta" else float(by_repeat["found"].mean()),
+            by_repeat["all"] if len(by_repeat) > 1 else None,
+        )
+
+    def credit(self, metric: Metric, inside: Bools) -> Floats:
+        """Each attempt's credit from 0 to 1, or NaN where it does not count. Thresholds come from those `inside`."""
+        attempts = self.attempts
+        if metric.kind == "fta":
+            return attempts["missed"].to_numpy(float)
+        if metric.kind == "accuracy":
+            if "accepted" not in attempts:
+                raise Unmeasurable("these scores came without a threshold from training data")
+            return np.where(attempts["accepted"] == attempts["same"], 1.0, 0.0)
+        ranking = Ranking(*(attempts[name].to_numpy() for name in Ranking._fields))
+        mated = attempts["mated"].to_numpy()
+        if metric.kind == "rank":
+            return np.where(mated, rank_credit(ranking.better, ranking.tied, int(metric.level)), np.nan)
+        # With no unknown people, each probe stands for one against the gallery without its own subject.
+        unknown = ranking.impostor[inside if mated.all() else inside & ~mated]
+        _require_resolution(len(unknown), metric, "unknown probes")
+        return np.where(mated, open_set_credit(ranking, unknown, metric.level), np.nan)
+
+    @cached_property
+    def comparisons(self) -> Comparisons:
+        try:
+            return self._result.comparisons(self._row_id)
+        except InputError as error:
+            raise Unmeasurable(str(error)) from None
+
+    def _from_curve(self, metric: Metric, inside: Bools) -> Measurement:
+        scores, same, attempt = self.comparisons
+        genuine, impostor = inside[attempt] & same, inside[attempt] & ~same
+        if not (genuine.any() and impostor.any()):
+            raise Unmeasurable("it takes both genuine and impostor scores")
+        _require_resolution(int(impostor.sum()), metric, "impostor scores")
+        exact = Roc.from_scores(scores[genuine], scores[impostor])
+        resampled = resampled_roc(
+            scores[genuine],
+            self.subjects[attempt[genuine]],
+            scores[impostor],
+            self.subjects[attempt[impostor]],
+            self.weights,
+        )
+        value, values = (
+            roc.tar_at(metric.level) if metric.kind == "tar" else getattr(roc, metric.kind)()
+            for roc in (exact, resampled)
+        )
+        values = np.where(np.isnan(resampled.far[:, 0]), np.nan, values)
+        missed = int(self.attempts["missed"][inside].sum())
+        if metric.kind == "tar":
+            return Measurement(float(value), values, int(genuine.sum()), missed, round(float(value) * genuine.sum()))
+        return Measurement(float(value), values, int(genuine.sum() + impostor.sum()), missed)
+
+
+def _require_resolution(count: int, metric: Metric, noun: str) -> None:
+    if metric.level and count * metric.level < 1 - 1e-9:
+        raise Unmeasurable(f"{count} {noun} cannot show a false accept rate of {metric.level:g}")

@@ -1,0 +1,177 @@
+"""What a protocol file may say. docs/protocols.md describes each key."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
+
+from pifr.features.recipe import Recipe, Size
+
+Task = Literal["identification", "verification"]
+
+AVERAGE = "average"
+_RANGE = re.compile(r"(\d{1,4})\.\.(\d{1,4})")
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _with_ranges_spelled_out(values: object) -> object:
+    """`"08..10"` stands for 08, 09 and 10."""
+    spelled: list[object] = []
+    for value in values if isinstance(values, list) else [values]:
+        if match := _RANGE.fullmatch(str(value)):
+            spelled += [str(number).zfill(len(match[1])) for number in range(int(match[1]), int(match[2]) + 1)]
+        else:
+            spelled.append(value)
+    return spelled
+
+
+def _as_spec(step: object) -> object:
+    if isinstance(step, dict) and not isinstance(step.get("step"), str):
+        raise ValueError('a step needs its name, as in {step = "pca", components = 100}')
+    return {"step": step} if isinstance(step, str) else step
+
+
+Values = Annotated[list[str], BeforeValidator(_with_ranges_spelled_out), Field(min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+
+class Source(Section):
+    """A user's own data."""
+
+    source: str
+    pattern: str | None = None
+    pairs: str | None = None
+    split_file: str | None = None
+    split_seed: int = 0
+    train_share: Annotated[float, Field(ge=0, le=1)] = 0.5
+    keep_together: str | None = None
+
+
+class Selection(Section):
+    """Some of a dataset's samples."""
+
+    dataset: str | None = None
+    among: dict[str, Values] = {}
+    earliest: str | None = None
+    where: dict[str, Values] = {}
+    pose: str | None = None
+    low_resolution: Size | None = None
+
+
+Selections = Annotated[list[Selection], BeforeValidator(_listed)]
+
+
+class Division(Section):
+    """Which subjects train; the others test."""
+
+    pick: Literal["first", "last", "random"]
+    train: PositiveInt
+    dataset: str | None = None
+    repeats: Annotated[int, Field(gt=0, le=1000)] = 1
+    seed: int = 0
+
+
+class Columns(Section):
+    by: str = "pose"
+    pool_sides: bool = False
+    bins: Annotated[list[float], Field(min_length=2)] | None = None
+
+
+class Experiment(Section):
+    dataset: str
+    task: Task = "identification"
+    expect_subjects: dict[str, PositiveInt] = {}
+    divide: Division | None = None
+    shared_subjects: bool = False
+    only_subjects: str | None = None
+    train: Selections = []
+    gallery: Selections = []
+    probe: Selections = []
+    draws: Annotated[int, Field(gt=0, le=1000)] | None = None
+    gallery_per: str | None = None
+    combine: Literal["max", "mean"] = "max"
+    open_set: bool = False
+    low_resolution: Size | None = None  # of the images in pairs
+    column: str | None = None
+    columns: Columns = Columns()
+
+    @model_validator(mode="after")
+    def _check_roles(self) -> Self:
+        if self.task == "identification" and not (self.gallery and self.probe):
+            raise ValueError("identification needs a gallery and a probe")
+        if self.task == "verification" and (self.train or self.gallery or self.probe or self.divide or self.draws):
+            raise ValueError("verification follows the dataset's folds: no train, gallery, probe, divide or draws")
+        if self.draws and self.gallery_per:
+            raise ValueError("galleries come from either draws or gallery_per")
+        return self
+
+    @property
+    def datasets(self) -> list[str]:
+        named = [selection.dataset or self.dataset for selection in self.train + self.gallery + self.probe]
+        return list(dict.fromkeys(named or [self.dataset]))
+
+
+class Row(Section):
+    label: str | None = None
+    features: str
+    steps: list[Annotated[dict[str, Any], BeforeValidator(_as_spec)]] = []
+    experiments: list[str] = []
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    tune: bool = False
+    note: str | None = None
+    published: dict[str, float] = {}
+    published_standard_error: float | None = None
+
+
+class Protocol(Section):
+    name: str
+    title: str
+    paper: str | None = None
+    notes: list[str] = []
+    settings: dict[str, Any] = {}
+    overrides: dict[str, Any] = {}
+    landmarks: Literal["auto", "detector", "annotations"] = "auto"
+    annotations: dict[str, str] = {}
+    embeddings: dict[str, str] = {}
+    metrics: list[str] = []
+    data: dict[str, Source] = {}
+    features: dict[str, Recipe] = {}
+    experiments: Annotated[dict[str, Experiment], Field(min_length=1)]
+    development: dict[str, Experiment] = {}
+    rows: dict[str, Row] = {}
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        if len({experiment.task for experiment in self.experiments.values()}) > 1:
+            raise ValueError("experiments: one table cannot hold both identification and verification")
+        for name, row in self.rows.items():
+            for key, wanted, known in (
+                ("features", [row.features], [*self.features, *self.embeddings]),
+                ("experiments", row.experiments, self.experiments),
+                ("grid", [key.partition(".")[0] for key in row.grid], [step["step"] for step in row.steps]),
+            ):
+                if unknown := [item for item in wanted if item not in known]:
+                    raise ValueError(f"rows.{name}.{key}: there is no {unknown[0]!r}; there are {', '.join(known)}")
+            experiments = [self.experiments[key] for key in self.experiments_of(row)]
+            if len(experiments) > 1 and len({experiment.column for experiment in experiments} - {None}) < len(
+                experiments
+            ):
+                raise ValueError(f"rows.{name}.experiments: name one, or give each experiment a `column` of its own")
+        return self
+
+    def experiments_of(self, row: Row) -> list[str]:
+        return row.experiments or list(self.experiments)
+
+    @property
+    def datasets(self) -> list[str]:
+        return list(dict.fromkeys(name for experiment in self.experiments.values() for name in experiment.datasets))
+
+    @property
+    def task(self) -> Task:
+        return next(iter(self.experiments.values())).task

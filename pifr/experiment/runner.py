@@ -1,0 +1,140 @@
+"""Running a protocol's rows on all its splits, and keeping each finished one in the cache."""
+
+import json
+import logging
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from pifr import artifacts
+from pifr.errors import InputError, UnavailableError
+from pifr.experiment import cache
+from pifr.experiment.cells import fill_in, parse_metrics
+from pifr.experiment.extraction import Extraction
+from pifr.experiment.feature_source import FeatureSource
+from pifr.experiment.leakage import refuse_seen, refuse_unfair_gallery, with_digests
+from pifr.experiment.plan import Plan, make_plan, open_data
+from pifr.experiment.protocol import Protocol, Row
+from pifr.experiment.provenance import outline, record_run
+from pifr.experiment.result import Result, Trial
+from pifr.experiment.scoring import Outcome, score_split
+from pifr.experiment.splits import KEY, Split
+from pifr.experiment.training import Trainer
+from pifr.methods.registry import METHODS, source_hash
+from pifr.parallel import parallel_map
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Job:
+    """One row on one split. `entry` is its place in the cache, unless its method's code cannot be identified."""
+
+    row_id: str
+    row: Row
+    split: Split
+    source: FeatureSource
+    entry: Path | None = None
+    outcome: Outcome | None = None
+
+
+def reproduce(protocol: Protocol, roots: Mapping[str, Path], seed: int = 0, models: Path | None = None) -> Result:
+    """Run every row of `protocol`, from the images to the table."""
+    parse_metrics(protocol.metrics, protocol.task)
+    plan = make_plan(protocol, open_data(protocol, roots))
+    jobs = prepare_jobs(plan, seed, models)
+    for job in jobs:
+        job.outcome = cache.load_entry(job.entry, _load_outcome) if job.entry else None
+    pending = [job for job in jobs if job.outcome is None]
+    logger.info("%d of %d fits are in the cache; %d to run", len(jobs) - len(pending), len(jobs), len(pending))
+    list(parallel_map(partial(_run_together, seed=seed), _sharing_work(pending), "fits"))
+    return assemble(plan, jobs, seed)
+
+
+def prepare_jobs(plan: Plan, seed: int, models: Path | None) -> list[Job]:
+    """Make the rows' features, and check their splits for leaks."""
+    extraction = Extraction(plan, models)
+    rows = plan.protocol.rows
+    jobs = []
+    for name in dict.fromkeys(rows[row_id].features for row_id in plan.runnable):
+        row_ids = [row_id for row_id in plan.runnable if rows[row_id].features == name]
+        try:
+            source = extraction.source(name)
+        except UnavailableError as error:
+            plan.skip(row_ids, error)
+            continue
+        checked: dict[int, tuple[Split, str]] = {}
+        for row_id in row_ids:
+            for split in plan.splits_of(row_id):
+                if id(split) not in checked:
+                    checked[id(split)] = _checked(split, source), split_key(split, source)
+                own, key = checked[id(split)]
+                jobs.append(Job(row_id, rows[row_id], own, source, entry_for("outcome", rows[row_id], key, seed)))
+    return jobs
+
+
+def assemble(plan: Plan, jobs: list[Job], seed: int | None) -> Result:
+    """The result of finished jobs."""
+    result = Result(outline(plan.protocol, plan), {}, {})
+    result.summary.seed = seed
+    for row in result.summary.rows:
+        own = {f"{job.split.name} {job.split.number}": job for job in jobs if job.row_id == row.id}
+        if own:
+            result.trials |= {name: Trial.of(job.split) for name, job in own.items()}
+            result.outcomes[row.id] = {name: job.outcome for name, job in own.items() if job.outcome}
+            record_run(row, [job.split for job in own.values()], list(result.outcomes[row.id].values()))
+            if plan.protocol.rows[row.id].features not in plan.protocol.embeddings:
+                row.features = str(next(iter(own.values())).source.recipe)
+    return fill_in(result, parse_metrics(plan.protocol.metrics, plan.protocol.task))
+
+
+def split_key(split: Split, source: FeatureSource) -> str:
+    """Stands for everything that a row sees of a split."""
+    columns = [*KEY, "subject", "pose", "column", "same", "first", "second", "fold"]
+    tables = [table for table in (split.train, split.gallery, split.probes, split.train_pairs) if table is not None]
+    content = [[table[column].tolist() for column in columns if column in table] for table in tables]
+    features = sorted(artifacts.content_hash(features.path) for features in source.sets)
+    return cache.fingerprint(
+        features, content, split.experiment.model_dump(), split.draws is not None and split.draws.tolist()
+    )
+
+
+def entry_for(kind: str, row: Row, *key: object) -> Path | None:
+    sources = [source_hash(step["step"]) for step in row.steps if step["step"] not in METHODS]
+    if None in sources:
+        return None
+    return cache.entry_path("fits", kind, row.steps, row.tune and list(row.grid.items()), sources, *key)
+
+
+def _checked(split: Split, source: FeatureSource) -> Split:
+    split = with_digests(split, source.digests)
+    refuse_unfair_gallery(split)
+    refuse_seen(split.train, split)
+    return split
+
+
+def _sharing_work(jobs: list[Job]) -> list[list[Job]]:
+    """Put rows that start with the same step on the same data into one task, which then fits that step once."""
+    groups = defaultdict(list)
+    for job in jobs:
+        start = json.dumps(job.row.steps[0], default=repr) if len(job.row.steps) > 1 else job.row_id
+        groups[id(job.split), start].append(job)
+    return list(groups.values())
+
+
+def _run_together(jobs: list[Job], seed: int) -> None:
+    trainer = Trainer(jobs[0].split, jobs[0].source, seed)
+    for job in jobs:
+        try:
+            job.outcome = score_split(trainer.fit(job.row), job.split, job.source)
+        except InputError as error:
+            raise InputError(f"row {job.row_id}: {error}") from None
+        if job.entry is not None:
+            with artifacts.writing(job.entry, "outcome") as writer:
+                job.outcome.store(writer, "outcome")
+
+
+def _load_outcome(path: Path) -> Outcome:
+    return Outcome.restore(artifacts.read(path, "outcome"), "outcome")

@@ -1,0 +1,102 @@
+"""Fitting rows on a split, after choosing their settings on its training data where they ask for that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pifr.artifacts import column_array
+from pifr.errors import InputError
+from pifr.experiment.development import development_split
+from pifr.experiment.feature_source import FeatureSource
+from pifr.experiment.protocol import Row
+from pifr.experiment.rows import steps_for, with_parameters
+from pifr.experiment.scoring import Fit, score_split
+from pifr.experiment.splits import Split
+from pifr.methods.batch import Batch
+from pifr.methods.chain import Chain, Shared
+from pifr.metrics.identification import rank_credit
+
+TRAINED_COLUMNS = ["dataset", "id", "subject", "digest"]
+
+
+@dataclass
+class Trainer:
+    """Fits any number of rows on one split, and fits the leading steps that they have in common only once."""
+
+    split: Split
+    source: FeatureSource
+    seed: int = 0
+    _shared: Shared = field(default_factory=dict)
+
+    def fit(self, row: Row, column: str | None = None) -> list[Fit]:
+        """One fit; or, for a row that looks at unlabelled probes, one for each column or for the given one."""
+        chosen = self._best_candidate(row) if row.tune and row.grid else {}
+        specs = steps_for(with_parameters(row, chosen), self.split)
+        blank = Chain(specs)
+        fits = []
+        columns: list[str | None] = [None]
+        if "unlabelled" in blank.training_inputs:
+            if self.split.probes.empty:
+                raise InputError("this method adapts to the unlabelled probe images, and there are none")
+            columns = [column] if column else list(self.split.probes["column"].unique())
+        learns = blank.learns or self.split.train_pairs is not None
+        trained = self.split.train[TRAINED_COLUMNS].iloc[: None if learns else 0]
+        for own_column in columns:
+            chain = Chain(specs)
+            if learns:
+                chain.fit(self._training_batch(own_column), self._shared)
+            fits.append(Fit(self.split.name, self.split.number, chain, trained, own_column, chosen))
+        return fits
+
+    def figures(self, row: Row) -> tuple[float, float]:
+        """The row's share of right answers on this split, and its mean reciprocal rank to break ties."""
+        attempts = score_split(self.fit(row), self.split, self.source).attempts
+        if "accepted" in attempts:
+            return float(np.mean(attempts["accepted"] == self.split.probes["same"].to_numpy()[attempts["probe"]])), 0.0
+        better, tied = attempts["better"].to_numpy(), attempts["tied"].to_numpy()
+        return float(rank_credit(better, tied, 1).mean()), float(np.mean(1 / (1 + better + tied / 2)))
+
+    @cached_property
+    def development(self) -> "Trainer":
+        return Trainer(development_split(self.split), self.source, self.seed)
+
+    def _best_candidate(self, row: Row) -> dict[str, Any]:
+        return max(candidates(row.grid), key=lambda values: self.development.figures(untuned(row, values)))
+
+    def _training_batch(self, column: str | None) -> Batch:
+        if column is None:
+            return self._labelled
+        probes = self.split.probes[self.split.probes["column"] == column]
+        if probes.empty:
+            raise InputError(
+                f"there is no column {column!r}; there are {', '.join(self.split.probes['column'].unique())}"
+            )
+        return replace(self._labelled, unlabelled=replace(self.source.batch(probes), role="probe"))
+
+    @cached_property
+    def _labelled(self) -> Batch:
+        train, pairs = self.split.train, self.split.train_pairs
+        if train.empty:
+            raise InputError("there are no training images")
+        batch = replace(self.source.batch(train), subjects=column_array(train["subject"]), seed=self.seed)
+        if pairs is None:
+            return batch
+        if pairs["same"].nunique() < 2:
+            raise InputError("the training folds need matched and mismatched pairs whose images are not under test")
+        ids = pd.Index(train["id"])
+        rows = np.stack([ids.get_indexer(pd.Index(pairs[side])) for side in ("first", "second")], axis=1)
+        return replace(batch, pairs=rows, same=pairs["same"].to_numpy(), folds=column_array(pairs["fold"]))
+
+
+def candidates(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def untuned(row: Row, values: Mapping[str, Any]) -> Row:
+    """The row as one candidate of its grid."""
+    return with_parameters(row, values).model_copy(update={"tune": False})

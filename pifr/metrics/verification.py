@@ -1,0 +1,67 @@
+"""Error rates of accepting a comparison whose score reaches a threshold."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pifr.arrays import Array, Floats
+
+
+class Roc(NamedTuple):
+    """Accepted shares at falling thresholds along the last axis, from (0, 0) to (1, 1)."""
+
+    far: Floats
+    tar: Floats
+
+    @classmethod
+    def from_scores(cls, genuine: Floats, impostor: Floats) -> Self:
+        """The exact curve. It only turns at a genuine score, so it needs just the points on either side of each."""
+        levels, counts = np.unique(genuine, return_counts=True)
+        impostor = np.sort(impostor)
+        above, reaching = (len(impostor) - np.searchsorted(impostor, levels, side)[::-1] for side in ("right", "left"))
+        accepted = np.cumsum(counts[::-1])
+        far = np.concatenate([[0], np.stack([above, reaching], axis=1).ravel(), [len(impostor)]])
+        return cls(far / len(impostor), np.repeat(np.concatenate([[0], accepted]), 2) / len(genuine))
+
+    @classmethod
+    def from_histograms(cls, genuine: Array, impostor: Array) -> Self:
+        """Curves from counts in bins of rising score."""
+
+        def accepted(counts: Array) -> Floats:
+            running = np.cumsum(counts[..., ::-1], axis=-1, dtype=float)
+            return np.insert(running, 0, 0, axis=-1) / np.maximum(running[..., -1:], 1)
+
+        return cls(accepted(impostor), accepted(genuine))
+
+    def auc(self) -> Floats:
+        return np.trapezoid(self.tar, self.far, axis=-1)
+
+    def eer(self) -> Floats:
+        """The rate at which the curve's false accepts equal its false rejects."""
+        gap = self.far + self.tar - 1
+        after = np.argmax(gap >= 0, axis=-1)[..., None]
+        gap0, gap1, far0, far1 = (
+            np.take_along_axis(values, index, axis=-1)[..., 0]
+            for values in (gap, self.far)
+            for index in (after - 1, after)
+        )
+        return far0 + (far1 - far0) * gap0 / (gap0 - gap1)
+
+    def tar_at(self, far: float) -> Floats:
+        """The best true accept rate of any threshold whose false accept rate is at most `far`."""
+        return np.where(self.far <= far * (1 + 1e-12), self.tar, 0).max(axis=-1)
+
+
+def threshold_at_far(impostor: Floats, far: float) -> float:
+    """The lowest score that at most the share `far` of `impostor` scores exceed."""
+    position = max(len(impostor) - 1 - int(far * len(impostor) * (1 + 1e-12)), 0)
+    return float(np.partition(impostor, position)[position])
+
+
+def best_threshold(genuine: Floats, impostor: Floats) -> float:
+    """The threshold with the fewest errors, midway between two scores; of several, the middle one."""
+    levels = np.unique(np.concatenate([genuine, impostor]).astype(float))
+    candidates = np.concatenate([levels[:1] - 1, (levels[:-1] + levels[1:]) / 2, levels[-1:] + 1])
+    errors = np.searchsorted(np.sort(genuine), candidates) - np.searchsorted(np.sort(impostor), candidates)
+    best = np.flatnonzero(errors == errors.min())
+    return float(candidates[best[len(best) // 2]])

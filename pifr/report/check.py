@@ -1,0 +1,170 @@
+"""Comparing a result with a baseline or with the published figures, cell by cell."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from pifr import artifacts
+from pifr.datasets.text_tables import read_text
+from pifr.errors import InputError, explain
+from pifr.experiment.measures import Metric
+from pifr.experiment.summary import Cell, Summary
+
+PUBLISHED = "published"
+_ROUNDING = 1e-6
+
+
+class Expected(BaseModel):
+    """The part of a cell that a check needs, so that a baseline can also be typed by hand."""
+
+    method: str
+    column: str
+    value: float | None
+    metric: str | None = None
+    status: str | None = None
+    total: int | None = None
+    data: str | None = None
+
+
+class BaselineRow(BaseModel):
+    id: str
+    split_hash: str | None = None
+    images_hash: str | None = None
+
+
+class Baseline(BaseModel):
+    cells: list[Expected]
+    rows: list[BaselineRow] = []
+    inputs: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Finding:
+    method: str
+    column: str
+    metric: str
+    value: float | None
+    reference: float | None
+    status: Literal["ok", "worse", "not measured", "not a number"]
+
+    def __str__(self) -> str:
+        value, reference = ("none" if figure is None else f"{figure:.2f}" for figure in (self.value, self.reference))
+        return f"{self.method}, {self.column}, {self.metric}: {self.status} ({value} against {reference})"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    title: str
+    against: str
+    tolerance: float
+    findings: list[Finding]
+
+    @property
+    def failures(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.status != "ok"]
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.findings) and not self.failures
+
+    def __str__(self) -> str:
+        if not self.findings:
+            return f"FAILED: no cell could be compared with {self.against}"
+        counts = f"{len(self.findings) - len(self.failures)} of {len(self.findings)} cells"
+        outcome = "Passed" if self.passed else "FAILED"
+        return f"{outcome}: {counts} are at most {self.tolerance:g} points worse than {self.against}"
+
+
+def check(summary: Summary, against: str | Path, tolerance: float = 0.0, methods: Sequence[str] = ()) -> Verdict:
+    """Every figure that the baseline has, of the given `methods` or of all, must be measured and no worse."""
+    if not 0 <= tolerance < 100:
+        raise InputError(f"the tolerance is in points, from 0 to below 100, not {tolerance}")
+    baseline = _published(summary) if against == PUBLISHED else _read_baseline(Path(against))
+    names = _result_rows(summary, baseline)
+    if unknown := [name for name in methods if name not in {*names, *(row.id for row in summary.rows)}]:
+        raise InputError(f"neither the result nor {against} has a row {unknown[0]!r}")
+    _refuse_other_data(summary, baseline, names, against)
+    cells = {(cell.method, cell.column, cell.metric): cell for cell in summary.cells}
+    findings = []
+    for expected in baseline.cells:
+        method = names[expected.method]
+        if (expected.value is None and expected.status != "measured") or (methods and method not in methods):
+            continue
+        metric = str(Metric.parse(expected.metric or summary.metrics[0]))
+        cell = cells.get((method, expected.column, metric))
+        _refuse_other_count(cell, expected, against)
+        status = _status(cell, expected.value, Metric.parse(metric), tolerance)
+        findings.append(Finding(method, expected.column, metric, cell.value if cell else None, expected.value, status))
+    return Verdict(
+        summary.title, "the published figures" if against == PUBLISHED else str(against), tolerance, findings
+    )
+
+
+def _status(
+    cell: Cell | None, reference: float | None, metric: Metric, tolerance: float
+) -> Literal["ok", "worse", "not measured", "not a number"]:
+    if cell is None or cell.status != "measured":
+        return "not measured"
+    if cell.value is None or reference is None or not math.isfinite(cell.value + reference):
+        return "not a number"
+    loss = cell.value - reference if metric.lower_is_better else reference - cell.value
+    return "worse" if loss > tolerance + _ROUNDING else "ok"
+
+
+def _published(summary: Summary) -> Baseline:
+    if summary.is_stand_in:
+        raise InputError("this result is on stand-in data, which cannot be compared with published figures")
+    return Baseline(
+        cells=[
+            Expected(method=cell.method, column=cell.column, metric=cell.metric, value=cell.published)
+            for cell in summary.cells
+        ]
+    )
+
+
+def _read_baseline(path: Path) -> Baseline:
+    try:
+        is_artifact = path.suffix.lower() == ".npz"
+        return Baseline.model_validate(
+            artifacts.read(path, "result").metadata if is_artifact else json.loads(read_text(path))
+        )
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not the JSON that `--format json` prints: {error}") from None
+    except ValidationError as error:
+        raise InputError(f"{path} is not a baseline: {explain(error)[:300]}") from None
+
+
+def _result_rows(summary: Summary, baseline: Baseline) -> dict[str, str]:
+    """The result's name for each of the baseline's rows. Two runs of `evaluate` have one row each, of any model."""
+    names = {cell.method: cell.method for cell in baseline.cells}
+    both_evaluated = summary.inputs and baseline.inputs and len(names) == len(summary.rows) == 1
+    return dict.fromkeys(names, summary.rows[0].id) if both_evaluated else names
+
+
+def _refuse_other_data(summary: Summary, baseline: Baseline, names: dict[str, str], against: str | Path) -> None:
+    rows = {row.id: row for row in summary.rows}
+    for expected in baseline.rows:
+        row = rows.get(names.get(expected.id, ""))
+        for key, other in (("split_hash", "another split"), ("images_hash", "other images")):
+            ours, theirs = getattr(row, key, None), getattr(expected, key)
+            if ours and theirs and ours != theirs:
+                raise InputError(
+                    f"{against} was measured on {other} than the result (row {expected.id}); make a new baseline"
+                )
+
+
+def _refuse_other_count(cell: Cell | None, expected: Expected, against: str | Path) -> None:
+    if cell is None or cell.status != "measured":
+        return
+    if expected.data not in (None, cell.data):
+        raise InputError(f"{against} is on {expected.data} data and the result on {cell.data} data")
+    if expected.total not in (None, cell.total):
+        raise InputError(
+            f"{against} was measured on another split: "
+            f"{cell.method}, {cell.column} has {expected.total} attempts there and {cell.total} here"
+        )
