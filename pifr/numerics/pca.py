@@ -43,27 +43,34 @@ def _exactly(centred: Floats, count: int | None) -> tuple[Floats, Floats]:
 
 
 def _by_subspace_iteration(rows: Floats, mean: Floats, count: int) -> tuple[Floats, Floats]:
-    """Halko, Martinsson and Tropp's randomised method. The mean is taken off each product, not off a copy of the rows."""
+    """Halko, Martinsson and Tropp's randomised method. The mean comes off each product, so the rows are not copied."""
     mean = mean.astype(rows.dtype)
-    shape = len(rows), count + max(10, int(count * _OVERSAMPLING))
-    scores = np.random.default_rng(0).standard_normal(shape).astype(rows.dtype)
-    for _ in range(_POWER_ITERATIONS + 1):
-        basis = _orthonormal(product(rows.T, scores) - np.outer(mean, scores.sum(axis=0)))
-        scores = product(rows, basis.astype(rows.dtype)) - mean @ basis.astype(rows.dtype)
-        spread = scores.T.astype(np.float64) @ scores.astype(np.float64)
-        scores = product(scores, whitener(spread).astype(rows.dtype))
-    energies, rotation = _leading(spread, count)
+
+    def project(basis: Floats) -> Floats:
+        basis = basis.astype(rows.dtype, copy=False)
+        return product(rows, basis) - mean @ basis
+
+    # Random sums of separate rows start as well as dense random sums would, and save a product.
+    random = np.random.default_rng(0)
+    groups = np.array_split(random.permutation(len(rows)), count + max(10, int(count * _OVERSAMPLING)))
+    basis = np.stack([random.standard_normal(len(group)) @ (rows[group] - mean) for group in groups], axis=1)
+    for _ in range(_POWER_ITERATIONS):
+        scores = _orthonormal(project(_orthonormal(basis))).astype(rows.dtype)
+        basis = product(rows.T, scores) - np.outer(mean, scores.sum(axis=0))
+    basis = _orthonormal(basis)
+    scores = project(basis).astype(np.float64)
+    energies, rotation = _leading(scores.T @ scores, count)
     return energies, product(basis, rotation)
 
 
 def _orthonormal(columns: Floats) -> Floats:
-    columns = columns.astype(np.float64)
+    columns = columns.astype(np.float64, copy=False)
     return product(columns, whitener(columns.T @ columns))
 
 
 def _leading(gram: Floats, count: int | None) -> tuple[Floats, Floats]:
     values, vectors = eigh_descending(gram)
-    rank = int(np.sum(values > max(values[0], 0) * _NOISE_FLOOR))
+    rank = int(np.sum(values > values.max(initial=0) * _NOISE_FLOOR))
     if rank == 0:
         raise InputError("the training features are all the same, so nothing can be learned from them")
     kept = rank if count is None else min(rank, count)

@@ -2,10 +2,10 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from pifr.arrays import Array, Floats, Ints, Texts
 from pifr.errors import InputError
@@ -21,6 +21,9 @@ _PAPER_ENCODERS = 20
 _PAPER_OUTPUTS = 2500
 _MAX_DEFAULT_HIDDEN = 256
 _TARGET_MARGIN = 0.05  # a sigmoid reaches neither 0 nor 1
+_UNIFORM_VARIANCE = 1 / 12
+_LEAST_SCALE = 0.03
+_SCALE_PER_LOAD = 0.0125
 _DEAD_BELOW_SPREAD = 0.005
 
 
@@ -44,16 +47,17 @@ class Rfsme(Cosine):
     encoders: PositiveInt | None = None
     hidden: PositiveInt | None = None
     outputs: PositiveInt | None = None
-    iterations: PositiveInt = 40
+    iterations: PositiveInt = 20
     model: Literal[1, 2] = 1
     target: Literal["random", "frontal"] = "random"
     penalty: Literal["l1", "l2"] = "l1"
     lambda1: NonNegativeFloat = 1e-4
     lambda2: NonNegativeFloat = 1e-4
-    subject_cap: PositiveInt | None = 6
-    scale: PositiveFloat = 0.2
-    ridge: PositiveFloat = 0.1
-    gain: PositiveFloat = 1.0
+    balance: Annotated[float, Field(ge=0, le=1)] = 0.7
+    subject_cap: PositiveInt | None = 30
+    scale: PositiveFloat | None = None
+    ridge: PositiveFloat = 3.0
+    gain: PositiveFloat = 2.0
 
     def unused_inputs(self) -> set[str]:
         """What `transform` names but does not need with these parameters."""
@@ -69,19 +73,23 @@ class Rfsme(Cosine):
             self.poses_ = require_several_poses(_needed(poses, "model=2")[rows], "rfsme with model=2")
         group = self._groups(len(rows), None if poses is None else poses[rows])
         rows, group = rows[np.argsort(group, kind="stable")], np.sort(group)
-        examples, means = self._examples(features, rows, group, subjects[rows])
+        names, owners = np.unique(subjects[rows], return_inverse=True)
+        hidden = self.hidden or min(max(len(names) // 2, 2), _MAX_DEFAULT_HIDDEN)
+        shape = len(names), self.outputs or _PAPER_OUTPUTS
+        self.width_ = features.shape[1]
 
-        people = int(examples.subjects.max()) + 1
-        hidden = self.hidden or min(max(people // 2, 2), _MAX_DEFAULT_HIDDEN)
-        frontal = None
+        frontal, target_variance = None, shape[1] * _UNIFORM_VARIANCE
         if self.target == "frontal":
-            frontal = self._frontal_targets(features, rows, examples.subjects, _needed(poses, "target=frontal"))
+            frontal = self._frontal_targets(features, rows, owners, _needed(poses, "target=frontal"))
+            target_variance = float(frontal.var(axis=0).sum())
+        # A unit pays for a W1 in each pose, and earns about one subject's part of the targets' variance.
+        self.scale_ = self.scale or max(_LEAST_SCALE, _SCALE_PER_LOAD * len(names) * len(self.poses_) / target_variance)
+        examples, means = self._examples(features, rows, group, owners)
         solver = Solver(examples, Penalty(self.lambda1, self.lambda2, self.penalty == "l1"), self.ridge)
 
-        def train(stream: np.random.SeedSequence) -> _Encoder:
-            random = np.random.default_rng(stream)
-            shape = people, self.outputs or _PAPER_OUTPUTS
-            targets = random.random(shape, dtype=np.float32) if frontal is None else frontal
+        def train(encoder: int) -> _Encoder:
+            targets = random_faces(seed, encoder, shape) if frontal is None else frontal
+            random = np.random.default_rng([seed, encoder, 1])
             weights, objective = solver.train(targets, hidden, self.iterations, self.gain, random)
             first = np.stack(weights.first).reshape(len(means), -1)
             offsets = np.stack(list(map(np.matmul, means * self.input_scale_, weights.first)))
@@ -95,9 +103,8 @@ class Rfsme(Cosine):
                 solver.spreads(weights) < _DEAD_BELOW_SPREAD,
             )
 
-        streams = np.random.SeedSequence(seed).spawn(self.encoders or (_PAPER_ENCODERS if frontal is None else 1))
-        trained = list(parallel_map(train, streams, "RF-SME encoders"))
-        self._keep(trained)
+        encoders = self.encoders or (_PAPER_ENCODERS if frontal is None else 1)
+        self._keep(list(parallel_map(train, range(encoders), "RF-SME encoders")))
         return self
 
     def transform(self, features: Floats, poses: Texts | None = None) -> Floats:
@@ -126,7 +133,7 @@ class Rfsme(Cosine):
             raise InputError("virtual frontal faces need an rfsme model that was trained with target=frontal")
         codes = self.transform(features, poses).reshape(len(features), len(self.second_), -1)
         layers = zip(codes.swapaxes(0, 1), self.second_, self.second_bias_, strict=True)
-        outputs = sum(centred_sigmoid(hidden @ matrix + bias) for hidden, matrix, bias in layers) / len(self.second_)
+        outputs = np.mean([centred_sigmoid(hidden @ matrix + bias) for hidden, matrix, bias in layers], axis=0)
         return self.target_centre_ + outputs * self.target_span_
 
     def first_weights(self, encoder: int, pose: int = 0) -> Floats:
@@ -139,6 +146,12 @@ class Rfsme(Cosine):
         weights[positions] = self.first_values_[start : start + len(positions)]
         return weights.reshape(-1, hidden)
 
+    def image_shares(self, subjects: Array) -> Floats:
+        """Each training image's share of the error: the paper's 1 / N where all subjects have equally many."""
+        _, index, counts = np.unique(subjects, return_inverse=True, return_counts=True)
+        shares = (np.minimum(counts, self.subject_cap or np.inf) ** (1 - self.balance) / counts)[index]
+        return (shares / shares.sum()).astype(np.float32)
+
     def summary(self) -> dict[str, Any]:
         encoders, hidden, outputs = self.second_.shape
         weights = encoders * len(self.poses_) * self.width_ * hidden + self.second_.size
@@ -146,6 +159,7 @@ class Rfsme(Cosine):
             "encoders": encoders,
             "hidden": hidden,
             "outputs": outputs,
+            "scale": float(self.scale_),
             "objective": float(self.objective_.mean()),
             "zero_weights": float(1 - (len(self.first_values_) + np.count_nonzero(self.second_)) / weights),
             "dead_units": int(self.dead_.sum()),
@@ -157,11 +171,9 @@ class Rfsme(Cosine):
             return np.zeros(count, np.intp)
         return trained_pose_index(_needed(poses, "model=2"), self.poses_, "rfsme")
 
-    def _examples(self, features: Floats, rows: Ints, group: Ints, subjects: Texts) -> tuple[Examples, Floats]:
+    def _examples(self, features: Floats, rows: Ints, group: Ints, subjects: Ints) -> tuple[Examples, Floats]:
         """The rows, weighted, centred in each group and scaled; and the groups' means."""
-        _, index, counts = np.unique(subjects, return_inverse=True, return_counts=True)
-        shares = np.minimum(1, (self.subject_cap or np.inf) / counts)[index]
-        shares = (shares / shares.sum()).astype(np.float32)
+        shares = self.image_shares(subjects)
         inputs, means, variance = [], [], 0.0
         for pose, name in enumerate(self.poses_):
             members, share = features[rows[group == pose]].astype(np.float32, copy=False), shares[group == pose]
@@ -172,11 +184,10 @@ class Rfsme(Cosine):
             members -= means[-1]
             variance += float(np.einsum("i,ij,ij->", share, members, members, dtype=np.float64))
             inputs.append(members)
-        self.width_ = features.shape[1]
-        self.input_scale_ = self.scale / (variance / self.width_) ** 0.5
+        self.input_scale_ = self.scale_ / (variance / self.width_) ** 0.5
         for members in inputs:
             members *= self.input_scale_
-        return Examples(inputs, index, shares), np.stack(means)
+        return Examples(inputs, subjects, shares), np.stack(means)
 
     def _frontal_targets(self, features: Floats, rows: Ints, subjects: Ints, poses: Texts) -> Floats:
         """Each subject's mean in their most frontal pose, brought into the sigmoid's range by one affine map."""
@@ -204,6 +215,11 @@ class Rfsme(Cosine):
             raise InputError(f"rfsme learned nothing, as the penalty switched off every hidden unit; {advice}")
         if lost := int(self.dead_.all(axis=1).sum()):
             logging.getLogger(__name__).warning("%d of %d rfsme encoders are dead; %s", lost, len(trained), advice)
+
+
+def random_faces(seed: int, encoder: int, shape: tuple[int, int]) -> Floats:
+    """One encoder's targets: a row of uniform values for each subject, in the order of their names."""
+    return np.random.default_rng([seed, encoder]).random(shape, dtype=np.float32)
 
 
 def _needed(poses: Texts | None, setting: str) -> Texts:

@@ -11,7 +11,7 @@ from typing import Self
 import numba
 import numpy as np
 
-from pifr.arrays import Floats, Ints
+from pifr.arrays import Array, Floats, Ints
 from pifr.parallel import row_blocks
 
 _BLOCK_VALUES = 1 << 16  # outputs worked on at once, so that they stay in cache between three products
@@ -49,7 +49,7 @@ class Examples:
     subjects: Ints  # each image's row of the targets
     shares: Floats  # each image's share of the error; they add up to 1
 
-    def split(self, rows: Floats) -> list[Floats]:
+    def split(self, rows: Array) -> list[Array]:
         """Cut an array with a row per image into the groups."""
         return np.split(rows, np.cumsum([len(group) for group in self.inputs])[:-1])
 

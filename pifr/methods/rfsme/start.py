@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pifr.arrays import Floats
+from pifr.arrays import Floats, Ints
 from pifr.methods.rfsme.network import Examples, Weights, hidden_values
 from pifr.numerics.linalg import product, svd, with_ridge
 from pifr.numerics.pca import principal_components
@@ -30,8 +30,9 @@ class PrincipalCoordinates:
         sums = []
         subjects = examples.split(examples.subjects)
         for inputs, damped, subject, share in zip(self.examples.inputs, self.damped, subjects, shares, strict=True):
-            sums.append(np.zeros((examples.subjects.max() + 1, len(damped))))
-            np.add.at(sums[-1], subject, inputs * share[:, None] / np.sqrt(damped))
+            sums.append(
+                _sums_by_subject(inputs * share[:, None], subject, examples.subjects.max() + 1) / np.sqrt(damped)
+            )
         # Ridge regression on any targets needs only these whitened sums over each subject, here in factors.
         self._span, self._loadings = (factor.astype(np.float32) for factor in np.linalg.qr(np.hstack(sums).T))
 
@@ -55,12 +56,15 @@ class PrincipalCoordinates:
         values = hidden_values(weights, examples)
         centre = examples.shares @ values
         weighted = (values - centre) * examples.shares[:, None]
-        by_subject = np.zeros((len(targets), hidden), np.float32)
-        np.add.at(by_subject, examples.subjects, weighted)
+        by_subject = _sums_by_subject(weighted, examples.subjects, len(targets))
         regression = np.linalg.solve(with_ridge(weighted.T @ values, 1e-3), by_subject.T).astype(np.float32)
         weights.second[:] = regression @ (targets - mean) / (mean * (1 - mean))
         weights.second_bias[:] = np.log(mean / (1 - mean)) - centre @ weights.second
         return weights
+
+
+def _sums_by_subject(rows: Floats, subjects: Ints, count: int) -> Floats:
+    return np.stack([np.bincount(subjects, column, count) for column in rows.T], axis=1)
 
 
 def _axes(inputs: Floats, shares: Floats) -> tuple[Floats, Floats]:
