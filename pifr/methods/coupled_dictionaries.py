@@ -12,6 +12,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from pifr.arrays import Floats, Texts
 from pifr.methods.coupled_domains import CoupledDomains
+from pifr.methods.projections import Projection
 from pifr.methods.scorers import Cosine
 from pifr.numerics.kissme import Ridge
 from pifr.numerics.linalg import product, unit_rows, with_ridge
@@ -21,8 +22,8 @@ _JOINT_ITERATIONS = 3
 
 
 @dataclass
-class CoupledDictionaries(Cosine, ABC):
-    """Signals are features reduced to `components`, centred on their domain and scaled to unit length.
+class CoupledDictionaries(Projection, Cosine, ABC):
+    """Signals are features after PCA, with `components` and `whiten` as for `pca`, scaled to unit length.
 
     `penalty` weighs the codes' L1 norm and `coupling` the disagreement between a pair's codes. Each iteration moves the
     maps the fraction `damping` of the way from where they are, at first the identity, to their `ridge` regression.
@@ -30,30 +31,30 @@ class CoupledDictionaries(Cosine, ABC):
 
     name: ClassVar[str]
 
-    components: PositiveInt = 200
+    components: PositiveInt = 150
+    whiten: Annotated[float, Field(ge=0, le=1)] = 0.5
     atoms: PositiveInt = 100
     penalty: PositiveFloat = 0.01
-    coupling: PositiveFloat = 0.1
+    coupling: PositiveFloat = 0.03
     ridge: Ridge = 0.1
-    damping: Annotated[float, Field(gt=0, le=1)] = 0.2
-    iterations: PositiveInt = 8
+    damping: Annotated[float, Field(gt=0, le=1)] = 0.5
+    iterations: PositiveInt = 5
 
     def fit(self, features: Floats, subjects: Texts, poses: Texts, seed: int = 0) -> Self:
         domains = CoupledDomains.of(features, subjects, poses, self.components, self.name)
         rng = np.random.default_rng(seed)
-        pairs = np.stack(domains.pairs(rng))
-        centres = pairs.mean(axis=1, keepdims=True)
-        self.projection_ = domains.basis.astype(np.float32)
-        self.offsets_ = (domains.mean @ domains.basis + centres).astype(np.float32)
-        signals = unit_rows(pairs - centres).astype(np.float32)
+        mean, basis, variances = domains.components
+        scales = variances ** (-self.whiten / 2)
+        self._keep_projection(mean, basis * scales)
+        signals = unit_rows(domains.pairs(rng) * scales).astype(np.float32)
         codes = self._start(signals, rng)
         for _ in range(self.iterations):
             self._improve(signals, codes)
         return self
 
-    def transform(self, features: Floats, role: str) -> Floats:
+    def transform(self, features: Floats, role: str = "gallery") -> Floats:
         side = int(role == "probe")
-        signals = unit_rows(product(features, self.projection_) - self.offsets_[side])
+        signals = unit_rows(super().transform(features))
         return self._comparable(self._code(signals, self.dictionaries_[side]), side)
 
     def _start(self, signals: Floats, rng: np.random.Generator) -> Floats:

@@ -23,11 +23,11 @@ class Gma(Cosine):
 
     components: PositiveInt = 200
     directions: PositiveInt = 100
-    coupling: PositiveFloat = 10.0
-    ridge: Ridge = 0.3
+    coupling: PositiveFloat = 30.0
+    ridge: Ridge = 0.1
 
     def fit(self, features: Floats, subjects: Texts, poses: Texts) -> Self:
-        mean, basis, *domains = CoupledDomains.of(features, subjects, poses, self.components, "gma")
+        (mean, basis, _), *domains = CoupledDomains.of(features, subjects, poses, self.components, "gma")
         (within, between, exemplars), (other_within, other_between, others) = map(self._statistics, domains)
         cross = self.coupling * exemplars.T @ others / len(exemplars)
         balance, zeros = np.trace(within) / np.trace(other_within), np.zeros_like(cross)

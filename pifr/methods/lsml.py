@@ -21,7 +21,7 @@ class Lsml(Projection, Euclidean):
     """Reduce to `components` by PCA, then map to where the KISSME distance is Euclidean."""
 
     components: PositiveInt = 200
-    ridge: Ridge = 0.1
+    ridge: Ridge = 0.03
 
     def fit(self, features: Floats, subjects: Texts) -> Self:
         require_repeated_subjects(subjects, "lsml")

@@ -27,12 +27,12 @@ class Mds(Projection, Euclidean):
     """
 
     components: PositiveInt = 200
-    structure: Annotated[float, Field(gt=0, le=1)] = 0.2
-    ridge: Ridge = 0.1
-    iterations: PositiveInt = 20
+    structure: Annotated[float, Field(gt=0, le=1)] = 0.5
+    ridge: Ridge = 0.01
+    iterations: PositiveInt = 15
 
     def fit(self, features: Floats, subjects: Texts, poses: Texts, seed: int = 0) -> Self:
-        mean, basis, gallery, probe = CoupledDomains.of(features, subjects, poses, self.components, "mds")
+        (mean, basis, _), gallery, probe = CoupledDomains.of(features, subjects, poses, self.components, "mds")
         rng = np.random.default_rng(seed)
         frontals = group_means(*gallery).means
         first, second = _some_of(gallery, rng), _some_of(probe, rng)

@@ -15,7 +15,7 @@ _OVER_RELAXATION = 1.7
 _DEPENDENT_BELOW = 1e-5
 
 
-def lasso(gram: Floats, correlations: Floats, penalty: float, iterations: int = 50) -> Floats:
+def lasso(gram: Floats, correlations: Floats, penalty: float, iterations: int = 30) -> Floats:
     """For each row c of `correlations`, the code a that minimises a gram a' / 2 - a c' + penalty |a|_1, in float32.
 
     With `atoms @ atoms.T` and `signals @ atoms.T` that is |signal - a atoms|^2 / 2 + penalty |a|_1; other quadratic
