@@ -12,16 +12,19 @@ from pifr.datasets.dataset import Dataset
 from pifr.errors import InputError, some_of
 from pifr.features.recipe import Recipe
 from pifr.features.store import IMPORTED, FeatureSet
+from pifr.images import digest_files
 from pifr.parallel import row_blocks
 
 _BLOCK_VALUES = 4 << 20
 
 
-def import_features(dataset: Dataset, embeddings: Path, output: Path) -> FeatureSet:
-    """Join the arrays `ids` and `features` of an .npz file to the samples, by id. No image is read.
+def read_embeddings(embeddings: Path) -> tuple[list[str], Array]:
+    """The ids, and the features as (n, values) or (n, blocks, values per block), of an .npz or a MATLAB file."""
+    if embeddings.suffix.lower() == ".mat":
+        from pifr.datasets.matlab import read_mat
 
-    `features` is (n, values), or (n, blocks, values per block). Rows for other samples are left out.
-    """
+        dataset, features = read_mat(embeddings)
+        return dataset.samples["id"].tolist(), features
     arrays = artifacts.read_arrays(embeddings)
     if not {"ids", "features"} <= arrays.keys():
         raise InputError(f"{embeddings} needs the arrays ids and features; it has {some_of(arrays) or 'none'}")
@@ -33,33 +36,49 @@ def import_features(dataset: Dataset, embeddings: Path, output: Path) -> Feature
             f"{embeddings}: features must be numbers in {len(ids)} rows, one per id, "
             f"not {values.dtype} of shape {values.shape}"
         )
+    if "metadata" in arrays and "samples" in arrays:  # pifr's own features keep their blocks
+        values = values.reshape(len(ids), *FeatureSet.load(embeddings).block_shape)
+    texts = np.char.decode(ids, "utf-8", "replace") if ids.dtype.kind == "S" else ids
+    return [text.replace("\\", "/") for text in texts.tolist()], values
+
+
+def import_features(
+    dataset: Dataset, embeddings: Path, output: Path, low_resolution: tuple[int, int] | None = None
+) -> FeatureSet:
+    """Join a file's features to the samples, by id. No image is decoded, and rows for other samples are left out.
+
+    Where the images are at hand, their digests are kept, so that a copy under another name still counts as a leak.
+    """
+    ids, values = read_embeddings(embeddings)
     rows = _rows_of_samples(dataset, ids, embeddings)
+    paths = dataset.paths()
+    at_hand = all(path.is_file() and path.stat().st_size for path in paths)
+    recipe = Recipe(extractor=IMPORTED, parameters={"values": values[0].size}, low_resolution=low_resolution)
     blocks, width = values.shape[1:] if values.ndim == 3 else (1, values.shape[1])
 
     def checked_rows() -> Iterator[Floats]:
         for span in row_blocks(len(rows), max(1, _BLOCK_VALUES // (blocks * width))):
             with np.errstate(over="ignore"):
                 block = values[rows[span]].astype(np.float32).reshape(-1, blocks * width)
-            if (bad := ~np.isfinite(block).all(axis=1)).any():
-                names = some_of(dataset.samples["id"].iloc[span][bad])
+            if len(bad := np.flatnonzero(~np.isfinite(block).all(axis=1))):
+                names = some_of(dataset.samples["id"].iloc[span].iloc[bad])
                 raise InputError(f"{embeddings}: the features of {names} hold NaN, or numbers too large for float32")
             yield block
 
     with artifacts.writing(output, "features") as writer:
         dataset.store(writer)
-        writer.add("digests", np.full(len(rows), ""))
+        writer.add("digests", digest_files(paths) if at_hand else np.full(len(rows), ""))
         writer.add_rows("features", (len(rows), blocks * width), np.float32, checked_rows())
         writer.metadata |= {
-            "recipe": Recipe(extractor=IMPORTED, parameters={"values": blocks * width}).model_dump(mode="json"),
+            "recipe": recipe.model_dump(mode="json"),
             "block_shape": (blocks, width),
-            "inputs": {"embeddings": artifacts.content_hash(embeddings)},
+            "inputs": {"embeddings": artifacts.file_hash(embeddings)},
         }
     return FeatureSet.load(output)
 
 
-def _rows_of_samples(dataset: Dataset, ids: Array, embeddings: Path) -> Ints:
-    texts = np.char.decode(ids, "utf-8", "replace") if ids.dtype.kind == "S" else ids
-    index = pd.Index([text.replace("\\", "/") for text in texts.tolist()])
+def _rows_of_samples(dataset: Dataset, ids: list[str], embeddings: Path) -> Ints:
+    index = pd.Index(ids)
     if index.has_duplicates:
         raise InputError(f"{embeddings} has more than one row for {some_of(index[index.duplicated()].unique())}")
     wanted = dataset.samples["id"]
