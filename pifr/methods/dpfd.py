@@ -45,7 +45,7 @@ class _Region(NamedTuple):
 class _PoseFree(Step):
     """`subspaces` samples of the path, each of `dimensions`, are cut into `regions` equal runs.
 
-    `dimensions` defaults to a quarter of a block's width, kept between 16 and 80.
+    `dimensions` defaults to a quarter of a block's width or half the images of a pose, if fewer, within 16 to 80.
     """
 
     name: ClassVar[str]
@@ -116,7 +116,8 @@ class _PoseFree(Step):
         self.mean_ = features.mean(axis=0, dtype=np.float64).astype(np.float32)
         parts, centres = np.hsplit(features, blocks), np.split(self.mean_, blocks)
         width = parts[0].shape[1]
-        dimensions = min(self.dimensions or int(np.clip(width // 4, *_DEFAULT_DIMENSIONS)), max(1, width // 2))
+        default = np.clip(min(width // 4, np.bincount(stops.labels).min() // 2), *_DEFAULT_DIMENSIONS)
+        dimensions = min(self.dimensions or int(default), max(1, width // 2))
 
         def fit_block(block: int) -> tuple[PosePath, list[_Region]]:
             path = PosePath.through(parts[block], stops, dimensions)

@@ -17,7 +17,7 @@ _FEWEST_IMAGES = 3
 
 class Stops(NamedTuple):
     angles: Floats  # (stops,), rising
-    index: Ints  # (n,): each image's stop
+    labels: Ints  # (n,): each image's stop
 
 
 def pose_stops(poses: Texts, most: int, method: str) -> Stops:
@@ -40,7 +40,7 @@ def pose_stops(poses: Texts, most: int, method: str) -> Stops:
         kept = smallest - int(before <= after)
         pair = slice(kept, kept + 2)
         angles[kept], counts[kept] = np.average(angles[pair], weights=counts[pair]), counts[pair].sum()
-        angles, counts, firsts = (np.delete(values, kept + 1) for values in (angles, counts, firsts))
+        angles, counts, firsts = np.delete(angles, kept + 1), np.delete(counts, kept + 1), np.delete(firsts, kept + 1)
     return Stops(angles, np.searchsorted(firsts, index, side="right") - 1)
 
 
@@ -62,7 +62,7 @@ class PosePath(NamedTuple):
     @classmethod
     def through(cls, rows: Floats, stops: Stops, dimensions: int) -> Self:
         """With fewer `dimensions` where a stop's rank is lower, and none where its rows are all the same."""
-        groups = [rows[stops.index == stop] for stop in range(len(stops.angles))]
+        groups = [rows[stops.labels == stop] for stop in range(len(stops.angles))]
         if any(np.all(group == group[0]) for group in groups):
             means = np.stack([group.mean(axis=0, dtype=np.float64) for group in groups])
             return cls(stops.angles, means, np.zeros((*means.shape, 0)))
