@@ -53,7 +53,7 @@ def _by_subspace_iteration(rows: Floats, mean: Floats, count: int) -> tuple[Floa
     # Random sums of separate rows start as well as dense random sums would, and save a product.
     random = np.random.default_rng(0)
     groups = np.array_split(random.permutation(len(rows)), count + max(10, int(count * _OVERSAMPLING)))
-    basis = np.stack([random.standard_normal(len(group)) @ (rows[group] - mean) for group in groups], axis=1)
+    basis: Floats = np.stack([random.standard_normal(len(group)) @ (rows[group] - mean) for group in groups], axis=1)
     for _ in range(_POWER_ITERATIONS):
         scores = _orthonormal(project(_orthonormal(basis))).astype(rows.dtype)
         basis = product(rows.T, scores) - np.outer(mean, scores.sum(axis=0))

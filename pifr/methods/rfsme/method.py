@@ -24,7 +24,7 @@ _TARGET_MARGIN = 0.05  # a sigmoid reaches neither 0 nor 1
 _UNIFORM_VARIANCE = 1 / 12
 _LEAST_SCALE = 0.03
 _SCALE_PER_LOAD = 0.0125
-_DEAD_BELOW_SPREAD = 0.005
+_DEAD_BELOW = 0.005  # a unit's standard deviation, or its largest weight in W2
 
 
 class _Encoder(NamedTuple):
@@ -100,7 +100,7 @@ class Rfsme(Cosine):
                 weights.second.copy(),
                 weights.second_bias - weights.second.sum(axis=0) / 2,
                 objective,
-                solver.spreads(weights) < _DEAD_BELOW_SPREAD,
+                solver.spreads(weights) < _DEAD_BELOW,
             )
 
         encoders = self.encoders or (_PAPER_ENCODERS if frontal is None else 1)
@@ -209,7 +209,7 @@ class Rfsme(Cosine):
         self.first_starts_ = counts.cumsum().reshape(counts.shape) - counts
         self.first_bias_, self.second_, self.second_bias_ = map(np.stack, (first_bias, second, second_bias))
         self.objective_ = np.array(objective)
-        self.dead_ = np.stack(dead) | ~self.second_.any(axis=2)
+        self.dead_ = np.stack(dead) | (np.abs(self.second_).max(axis=2) < _DEAD_BELOW)
         advice = f"lower lambda1 ({self.lambda1:g}) and lambda2 ({self.lambda2:g}), or raise outputs or scale"
         if self.dead_.all():
             raise InputError(f"rfsme learned nothing, as the penalty switched off every hidden unit; {advice}")
