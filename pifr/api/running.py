@@ -9,6 +9,7 @@ from pifr.errors import InputError
 from pifr.experiment import runner
 from pifr.experiment.own_data import implied_experiment, open_own, with_split
 from pifr.experiment.protocol import Protocol, Source
+from pifr.experiment.protocol_files import protocol_names
 from pifr.experiment.result import Result
 from pifr.experiment.rows import has_pose_groups
 from pifr.experiment.views import View
@@ -45,6 +46,11 @@ def run(
 def run_protocol(protocol: Protocol, data: Mapping[str, PathLike] | None, seed: int, models: PathLike | None) -> Result:
     with workers():
         return runner.reproduce(protocol, paths_by_name(data), seed, optional_path(models))
+
+
+def is_protocol(target: PathLike) -> bool:
+    """Whether a command's target names a protocol, and not a user's data."""
+    return target in protocol_names() or Path(target).suffix.lower() == ".toml" or not Path(target).exists()
 
 
 def own_recipe(fields: Mapping[str, Any]) -> Recipe | None:

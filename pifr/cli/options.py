@@ -101,7 +101,7 @@ def _as_recipe(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_recipe(**arguments: Any) -> Any:
         from pifr.features.recipe import Recipe
 
-        fields = {name: arguments.pop(name) for name in Recipe.model_fields}
+        fields = {name: arguments.pop(name) for name in Recipe.model_fields if name in arguments}
         return command(recipe={name: value for name, value in fields.items() if value}, **arguments)
 
     return with_recipe
@@ -205,18 +205,22 @@ view = together(
     click.option("--shared-subjects", is_flag=True, help="Let training and test share subjects, though never images."),
     _as_view,
 )
+_frame = together(
+    click.option(
+        "--frame", type=click.Choice(["whole", "centre", "box", "aligned"]), help="The part of the image to take."
+    ),
+    click.option("--crop", metavar="WxH", help="The centre frame, in the image's pixels."),
+    click.option("--size", metavar="WxH", help="Scale the frame to this."),
+    click.option("--mirror", is_flag=True, help="Turn every face to the same side."),
+)
+frame = together(_frame, _as_recipe)
 recipe = together(
     click.option("--extractor", help="pixels, sift, patches, lbp, hog, dlib-resnet or onnx."),
     assignments(
         "--param", "parameters", metavar="KEY=VALUE", convert=literal, help="One of the extractor's parameters."
     ),
-    click.option(
-        "--frame", type=click.Choice(["whole", "centre", "box", "aligned"]), help="The part of the image to describe."
-    ),
-    click.option("--crop", metavar="WxH", help="The centre frame, in the image's pixels."),
-    click.option("--size", metavar="WxH", help="Scale the frame to this."),
+    _frame,
     click.option("--low-resolution", metavar="WxH", help="Shrink to this and enlarge again, both bicubically."),
-    click.option("--mirror", is_flag=True, help="Turn every face to the same side."),
     click.option("--yaw", is_flag=True, help="Estimate yaw from landmarks, even where the frame needs none."),
     _as_recipe,
 )

@@ -3,7 +3,6 @@
 import json
 import shlex
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import click
@@ -48,15 +47,14 @@ def tune(
       pifr tune demo --method lsml --grid ridge=0.01,0.1,1
     """
     from pifr import api
-    from pifr.api.running import own_protocol, own_recipe
+    from pifr.api.running import is_protocol, own_protocol, own_recipe
     from pifr.errors import InputError
-    from pifr.experiment.protocol_files import protocol_names
     from pifr.report.grids import Grid
     from pifr.report.tables import render_grid
 
     own = {key: arguments.pop(key) for key in _OWN_DATA_OPTIONS}
     protocol: Any = target
-    if target not in protocol_names() and Path(target).exists() and Path(target).suffix.lower() != ".toml":
+    if not is_protocol(target):
         shared = {key: arguments.pop(key) for key in ("features", "settings")}
         protocol = own_protocol(target, [method], recipe=own_recipe(recipe), **shared, **own)
         method = next(iter(protocol.rows))

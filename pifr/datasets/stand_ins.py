@@ -24,4 +24,8 @@ def mark_stand_in(dataset: Dataset) -> Dataset:
     root = str(dataset.root.absolute())
     one_per_folder = {sample_id.rpartition("/")[0]: sample_id for sample_id in dataset.samples["id"].tolist()}
     images = (os.path.normpath(os.path.join(root, sample_id)) for sample_id in one_per_folder.values())  # noqa: PTH118
-    return replace(dataset, stand_in=True) if any(map(lies_under_marker, images)) else dataset
+    if not any(map(lies_under_marker, images)):
+        return dataset
+    from pifr.datasets.synthetic.marks import with_true_marks
+
+    return with_true_marks(replace(dataset, stand_in=True))

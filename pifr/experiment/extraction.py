@@ -79,9 +79,11 @@ class Extraction:
         return extract_features(dataset, recipe, path, landmarks, self.models)
 
     def _imported(self, dataset: Dataset, file: Path, recipe: Recipe) -> FeatureSet:
-        content = dataset.name, dataset.samples["id"].tolist(), recipe.low_resolution, artifacts.file_hash(file)
-        path = cache.entry_path("features", content)
-        return cache.load_entry(path, FeatureSet.load) or import_features(dataset, file, path, recipe.low_resolution)
+        # Joined again each time, as checking the file and the images would cost as much.
+        path = cache.entry_path(
+            "features", dataset.name, dataset.samples["id"].tolist(), recipe.low_resolution, artifacts.file_hash(file)
+        )
+        return import_features(dataset, file, path, recipe.low_resolution)
 
     def _content(self, dataset: Dataset) -> str:
         """Stands for the images' names and bytes. Each file is read once, however many recipes use it."""

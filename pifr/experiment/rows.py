@@ -46,7 +46,7 @@ def choose_rows(protocol: Protocol, wanted: Sequence[str] = (), imported: Mappin
         raise InputError(f"{idle[0]} changes nothing, as the rows' steps are {', '.join(steps) or 'none'}")
     rows = {name: with_parameters(row, parameters) for name, row in rows.items()}
     for name, row in rows.items():
-        _check_steps(name, row)
+        _check_steps(f"{protocol.name}: rows.{name}", row)
     return protocol.model_copy(update={"rows": rows, "features": features, "embeddings": embeddings})
 
 
@@ -109,7 +109,7 @@ def _step_name(part: str) -> str:
     raise InputError(f"{file}.py defines {', '.join(defined)}; name one, as in {file}.py:{defined[0]}")
 
 
-def _check_steps(name: str, row: Row) -> None:
+def _check_steps(place: str, row: Row) -> None:
     """Find a wrong parameter now, not after the rows before it have run."""
     try:
         variants = [{key: value} for key, options in row.grid.items() for value in options]
@@ -119,4 +119,4 @@ def _check_steps(name: str, row: Row) -> None:
                     raise InputError(f'`when` is "poses" or "pairs", not {step["when"]!r}')
                 build_step(step)
     except InputError as error:
-        raise InputError(f"row {name}: {error}") from None
+        raise InputError(f"{place}: {error}") from None

@@ -67,7 +67,9 @@ def read_scores(path: Path, name: str, by: str | None = None) -> Result:
     row = RowSummary(id=name, label=name, columns=columns, scorer=f"imported from {path.name}")
     row.data = "stand-in" if _DATA in cells and (cells[_DATA] == "stand-in").any() else "real"
     task: Task = "identification" if identifies else "verification"
-    summary = Summary(protocol=path.stem, title=path.name, task=task, columns=columns, rows=[row])
+    summary = Summary(
+        protocol=path.stem, title=path.name, task=task, columns=columns, rows=[row], made_by="import-scores"
+    )
     summary.inputs = {str(path): fingerprint(scores.tolist())}
     return Result(
         summary,

@@ -112,6 +112,7 @@ def evaluate(source: FeatureSource, model: Model | None, protocol: Protocol, par
 
     list(parallel_map(test, jobs, "splits"))
     result = assemble(plan, jobs, model.seed if model else None)
+    result.summary.made_by = "evaluate"
     result.summary.inputs = {str(features.path): artifacts.content_hash(features.path) for features in source.sets}
     result.summary.overrides |= model.overrides if model else {}
     return result

@@ -73,6 +73,7 @@ class Summary(Record):
     seed: int | None = None
     roots: dict[str, str] = {}
     inputs: dict[str, str] = {}
+    made_by: Literal["reproduce", "evaluate", "import-scores"] = "reproduce"
     command: str | None = None
     versions: dict[str, str] = {}
     columns: list[str] = []

@@ -1,6 +1,6 @@
 """Fitting rows on a split, after choosing their settings on its training data where they ask for that."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -20,6 +20,7 @@ from pifr.experiment.splits import Split
 from pifr.methods.batch import Batch
 from pifr.methods.chain import Chain, Shared
 from pifr.metrics.identification import rank_credit
+from pifr.parallel import parallel_map
 
 TRAINED_COLUMNS = ["dataset", "id", "subject", "digest"]
 
@@ -66,7 +67,7 @@ class Trainer:
         return Trainer(development_split(self.split), self.source, self.seed)
 
     def _best_candidate(self, row: Row) -> dict[str, Any]:
-        return max(candidates(row.grid), key=lambda values: self.development.figures(untuned(row, values)))
+        return ranked_candidates(row, [self.development])[0][0]
 
     def _training_batch(self, column: str | None) -> Batch:
         if column is None:
@@ -93,10 +94,22 @@ class Trainer:
         return replace(batch, pairs=rows, same=pairs["same"].to_numpy(), folds=column_array(pairs["fold"]))
 
 
-def candidates(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+def ranked_candidates(row: Row, trainers: Sequence[Trainer]) -> list[tuple[dict[str, Any], float]]:
+    """The combinations in the row's grid with their mean figures, best first; of equals, the one listed first.
 
+    A combination that the method refuses on these data is left out, unless it refuses them all.
+    """
 
-def untuned(row: Row, values: Mapping[str, Any]) -> Row:
-    """The row as one candidate of its grid."""
-    return with_parameters(row, values).model_copy(update={"tune": False})
+    def figures(values: dict[str, Any]) -> tuple[float, ...] | InputError:
+        candidate = with_parameters(row, values).model_copy(update={"tune": False})
+        try:
+            return tuple(np.mean([trainer.figures(candidate) for trainer in trainers], axis=0))
+        except InputError as error:
+            return error
+
+    combinations = [dict(zip(row.grid, values, strict=True)) for values in product(*row.grid.values())]
+    tried = list(zip(combinations, parallel_map(figures, combinations, "candidates"), strict=True))
+    usable = [(values, scores) for values, scores in tried if isinstance(scores, tuple)]
+    if not usable:
+        raise InputError(f"on the development data, {tried[0][1]}")
+    return [(values, float(scores[0])) for values, scores in sorted(usable, key=lambda pair: pair[1], reverse=True)]

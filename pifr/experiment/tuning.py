@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from pifr.errors import InputError, some_of
 from pifr.experiment.development import development_split
 from pifr.experiment.plan import Plan, make_plan, open_data
 from pifr.experiment.protocol import Protocol
 from pifr.experiment.rows import choose_rows
 from pifr.experiment.runner import prepare_jobs
-from pifr.experiment.training import Trainer, candidates, untuned
-from pifr.parallel import parallel_map
+from pifr.experiment.training import Trainer, ranked_candidates
 
 
 @dataclass(frozen=True)
@@ -59,15 +56,7 @@ def tune(
     protocol = choose_rows(protocol.model_copy(update={"rows": {row_id: row}, "overrides": {}}))
     plan, data = _development_plan(make_plan(protocol, open_data(protocol, roots)), split)
     trainers = [Trainer(job.split, job.source, seed) for job in prepare_jobs(plan, seed, models)]
-
-    def figures(values: dict[str, Any]) -> tuple[float, ...]:
-        return tuple(np.mean([trainer.figures(untuned(row, values)) for trainer in trainers], axis=0))
-
-    tried = candidates(grid)
-    ranked = sorted(
-        zip(tried, parallel_map(figures, tried, "candidates"), strict=True), key=lambda pair: pair[1], reverse=True
-    )
-    return Tuning(row_id, data, [Candidate(values, 100 * float(scores[0])) for values, scores in ranked])
+    return Tuning(row_id, data, [Candidate(values, 100 * share) for values, share in ranked_candidates(row, trainers)])
 
 
 def _development_plan(plan: Plan, split: int) -> tuple[Plan, str]:

@@ -91,6 +91,13 @@ class Chain:
             batch = link.apply(batch)
         return batch.features
 
+    def through_last(self, method: str, batch: Batch, role: str) -> Floats:
+        """As `describe`, but with another of the last step's methods in place of its `transform`."""
+        batch = replace(batch, role=role, subjects=None)
+        for link in self.links[:-1]:
+            batch = link.apply(batch)
+        return self.links[-1].call(method, batch)
+
     def compare(self, probes: Floats, gallery: Floats) -> Floats:
         scorer = self.links[-1]
         if not scorer.has("compare"):

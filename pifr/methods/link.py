@@ -17,7 +17,6 @@ _ALWAYS = ("poses", "yaw", "points", "blocks", "frame_size")
 _OFFERED = {
     "fit": (*_ALWAYS, "subjects", "y", "pairs", "same", "folds", "unlabelled", "seed"),
     "transform": (*_ALWAYS, "role"),
-    "predict_poses": _ALWAYS,
 }
 _SCIKIT_LEARN_NAMES = {"y": "subjects"}
 _WHERE_FROM = {
@@ -52,7 +51,7 @@ class Link:
 
     def fit(self, train: Batch) -> None:
         if self.has("fit"):
-            self._call(
+            self.call(
                 "fit", train.with_drawn_pairs() if "pairs" in self.inputs("fit") and train.pairs is None else train
             )
 
@@ -61,7 +60,7 @@ class Link:
         # A step that learned from true poses estimates them for test images only.
         keeps_true_poses = batch.subjects is not None and "poses" in self.inputs("fit")
         if self.has("predict_poses") and not keeps_true_poses:
-            batch = replace(batch, poses=np.asarray(self._call("predict_poses", batch)).astype(str))
+            batch = replace(batch, poses=np.asarray(self.call("predict_poses", batch)).astype(str))
         if batch.unlabelled is not None:
             batch = replace(batch, unlabelled=self.apply(batch.unlabelled))
         if not self.has("transform"):
@@ -95,7 +94,7 @@ class Link:
 
     def _transform(self, batch: Batch) -> Floats:
         if batch.role is not None or "role" not in self.inputs("transform"):
-            return np.asarray(self._call("transform", batch))
+            return np.asarray(self.call("transform", batch))
         frontal = np.ones(len(batch.features), bool) if batch.poses is None else is_frontal(batch.poses)
         sides = {"gallery": np.flatnonzero(frontal), "probe": np.flatnonzero(~frontal)}
         parts = [self._transform(replace(batch.take(rows), role=role)) for role, rows in sides.items() if len(rows)]
@@ -106,17 +105,17 @@ class Link:
         if not self.has(method):
             return {}
         unused = self.step.unused_inputs() if method != "fit" and self.has("unused_inputs") else ()
+        offered = _OFFERED.get(method, _ALWAYS)
         arguments = {}
         for parameter in list(inspect.signature(getattr(self.step, method)).parameters.values())[1:]:
             required = parameter.default is parameter.empty
-            if parameter.name in _OFFERED[method] and parameter.name not in unused:
+            if parameter.name in offered and parameter.name not in unused:
                 arguments[parameter.name] = required
             elif required and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
-                offered = ", ".join(_OFFERED[method])
-                raise InputError(f"{self.name}.{method} asks for {parameter.name!r}; it can have {offered}")
+                raise InputError(f"{self.name}.{method} asks for {parameter.name!r}; it can have {', '.join(offered)}")
         return arguments
 
-    def _call(self, method: str, batch: Batch) -> Any:
+    def call(self, method: str, batch: Batch) -> Any:
         arguments = {}
         for name, required in self._arguments(method).items():
             value = getattr(batch, _SCIKIT_LEARN_NAMES.get(name, name))

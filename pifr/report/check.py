@@ -14,6 +14,7 @@ from pifr.datasets.text_tables import read_text
 from pifr.errors import InputError, explain
 from pifr.experiment.measures import Metric
 from pifr.experiment.summary import Cell, Summary
+from pifr.files import atomic_write
 
 PUBLISHED = "published"
 _ROUNDING = 1e-6
@@ -40,7 +41,7 @@ class BaselineRow(BaseModel):
 class Baseline(BaseModel):
     cells: list[Expected]
     rows: list[BaselineRow] = []
-    inputs: dict[str, str] = {}
+    made_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,20 @@ def check(summary: Summary, against: str | Path, tolerance: float = 0.0, methods
     )
 
 
+def write_baseline(summary: Summary, path: Path) -> int:
+    """Save what a check needs and no more, one cell to a line, and return how many cells have figures."""
+    baseline = Baseline.model_validate(summary.model_dump())
+    cells = [cell for cell in baseline.cells if cell.value is not None]
+    lists = {"rows": baseline.rows, "cells": cells}
+    parts = [
+        f'"{key}": [\n  ' + ",\n  ".join(item.model_dump_json() for item in items) + "\n]"
+        for key, items in lists.items()
+    ]
+    with atomic_write(path) as stream:
+        stream.write(("{" + ", ".join([f'"made_by": "{summary.made_by}"', *parts]) + "}\n").encode())
+    return len(cells)
+
+
 def _status(
     cell: Cell | None, reference: float | None, metric: Metric, tolerance: float
 ) -> Literal["ok", "worse", "not measured", "not a number"]:
@@ -142,7 +157,7 @@ def _read_baseline(path: Path) -> Baseline:
 def _result_rows(summary: Summary, baseline: Baseline) -> dict[str, str]:
     """The result's name for each of the baseline's rows. Two runs of `evaluate` have one row each, of any model."""
     names = {cell.method: cell.method for cell in baseline.cells}
-    both_evaluated = summary.inputs and baseline.inputs and len(names) == len(summary.rows) == 1
+    both_evaluated = summary.made_by == baseline.made_by == "evaluate" and len(names) == len(summary.rows) == 1
     return dict.fromkeys(names, summary.rows[0].id) if both_evaluated else names
 
 

@@ -1,0 +1,117 @@
+"""The whole registry, and the licensed protocols on stand-in trees."""
+
+import json
+
+import numpy as np
+import pytest
+
+from pifr.datasets.synthetic.trees import write_tree
+from pifr.experiment.protocol_files import load_protocol, paper_tables, protocol_names
+from pifr.experiment.provenance import outline
+from pifr.experiment.rows import choose_rows
+from pifr.features.stage import complete
+
+FEW_ENCODERS = ["rfsme.iterations=8", "rfsme.encoders=2", "rfsme.hidden=4"]
+SMALL = {
+    "dpfd-table1": ["subjects=7", "train_subjects=6", "pie_subjects=3"],
+    "dpfd-table2": ["subjects=7", "train_subjects=4", "lights=06,07", "gallery_lights=06,07"],
+    "dpfd-table3": ["subjects=9", "train_subjects=6", "repeats=2"],
+    "rfsme-table1": ["subjects=7", "aligned_train_subjects=4", "nonaligned_train_subjects=5", *FEW_ENCODERS],
+    "rfsme-table2": ["subjects=7", "train_subjects=4", *FEW_ENCODERS],
+    "rfsme-table3": ["subjects=7", "train_subjects=4", "repeats=3", *FEW_ENCODERS],
+}
+
+
+@pytest.fixture(scope="module")
+def trees(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trees")
+    sizes = {"multipie": (7, (96, 72)), "pie": (3, (96, 72)), "scface": (9, (120, 160))}
+    return {name: write_tree(name, folder / name, *size) for name, size in sizes.items()}
+
+
+def options(name, trees):
+    roots = [f"--data={dataset}={trees[dataset]}" for dataset in load_protocol(name).datasets]
+    return [name, *roots, *(f"--set={setting}" for setting in SMALL[name])]
+
+
+@pytest.mark.parametrize("name", protocol_names())
+def test_every_protocol_is_whole(name):
+    protocol = choose_rows(load_protocol(name))
+    assert {row.features for row in protocol.rows.values()} == set(protocol.features)
+    assert all(complete(recipe).size for recipe in protocol.features.values())
+    for row in outline(protocol).rows:
+        assert set(row.published) <= set(row.columns)
+        assert row.published or name not in paper_tables()
+        by_pose = [value for column, value in row.published.items() if column != "average"]
+        if by_pose and "average" in row.published:  # a mistyped figure would show here
+            assert np.mean(by_pose) == pytest.approx(row.published["average"], abs=0.11)
+
+
+@pytest.mark.parametrize("name", paper_tables())
+def test_the_papers_own_row_is_unmarked(name):
+    (row,) = [row for row in outline(load_protocol(name)).rows if row.id == name.partition("-")[0]]
+    assert row.marks == []
+
+
+def test_rivals_that_get_more_than_the_image_are_marked():
+    marks = {row.id: " ".join(row.marks) for name in paper_tables() for row in outline(load_protocol(name)).rows}
+    assert {name for name in marks if "unlabelled" in marks[name]} == {"sgf", "gfk", "dictionary-path"}
+    assert {name for name in marks if "true pose" in marks[name]} == {"light-field", "mvda", "clsda"}
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_a_licensed_protocol_runs_every_row_on_a_stand_in_and_shows_no_published_figure(pifr, cells, trees, name):
+    measured, promised = cells("reproduce", *options(name, trees)), cells("protocols", "show", *options(name, trees))
+    assert list(measured) == list(promised) == list(cells("protocols", "show", name))
+    assert {(cell["data"], cell["published"]) for cell in measured.values()} == {("stand-in", None)}
+    assert {cell["method"] for cell in measured.values() if cell["status"] == "skipped"} <= {"3dgem-no-glasses"}
+    assert all(cell["value"] is None for cell in promised.values())
+    assert max(cell["value"] or 0 for cell in measured.values()) > 60
+
+
+def test_different_experiments_are_never_averaged(cells):
+    assert [column for method, column in cells("protocols", "show", "dpfd-table3") if method == "lsml"] == [
+        "1 Cam",
+        "5 Cam",
+    ]
+
+
+def test_a_drawn_gallery_image_is_no_probe(cells, trees):
+    cell = cells("reproduce", *options("rfsme-table3", trees)[:5], "--method", "raw")["raw", "average"]
+    assert (cell["total"], cell["spread"]["kind"]) == (3 * 6 * 3, "standard deviation over 3 repeats")
+
+
+def test_the_no_glasses_row_takes_a_list_as_a_spreadsheet_saves_it(pifr, cells, trees, tmp_path):
+    shown = json.loads(pifr("protocols", "show", *options("rfsme-table1", trees), "--format", "json").stdout)
+    first, second, _ = shown["splits"][0]["gallery"]["subjects"]
+    (tmp_path / "list.csv").write_text(f"No glasses;\r\n{int(first)};\r\n\r\n{second};\r\n", encoding="utf-8-sig")
+    listed = ["--set", f"no_glasses={tmp_path / 'list.csv'}", "--method", "3dgem-no-glasses"]
+    assert cells("reproduce", *options("rfsme-table1", trees)[:5], *listed)["3dgem-no-glasses", "15"]["total"] == 2
+
+
+def test_what_is_missing_is_named_before_any_work(pifr, tmp_path):
+    tree = write_tree("multipie", tmp_path / "multipie", 7, (32, 24))
+    assert (
+        "expects 337 subjects in multipie, and finds 7"
+        in pifr("reproduce", "rfsme-table2", f"--data=multipie={tree}", code=2).stderr
+    )
+    gone = sorted(tree.rglob("*_01_01_080_07.png"))[0]
+    gone.unlink()
+    error = pifr("protocols", "show", *options("rfsme-table2", {"multipie": tree}), code=2).stderr
+    assert f"subject {gone.name[:3]} pose -45 light 07" in error
+
+
+def test_two_resolutions_and_two_datasets_go_through_the_stages(pifr, cells, trees, tmp_path):
+    inputs = {
+        "dpfd-table2": ("lsml", [("multipie", []), ("multipie", ["--low-resolution", "17x20"])]),
+        "dpfd-table1": ("gfk", [("multipie", []), ("pie", [])]),
+    }
+    for name, (method, sources) in inputs.items():
+        protocol = ["--protocol", name, *(f"--set={setting}" for setting in SMALL[name])]
+        files = [tmp_path / "first.npz", tmp_path / "second.npz"]
+        for file, (dataset, flags) in zip(files, sources, strict=True):
+            pifr("features", trees[dataset], "--dataset", dataset, *protocol, *flags, "-o", file)
+        pifr("train", method, files[0], *protocol, "-o", tmp_path / "model.npz", code=2)
+        pifr("train", method, *files, *protocol, "-o", tmp_path / "model.npz")
+        staged = cells("evaluate", *files, "--protocol", name, "--model", tmp_path / "model.npz")
+        assert staged == cells("reproduce", *options(name, trees), "--method", method)
