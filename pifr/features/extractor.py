@@ -22,6 +22,7 @@ class Extractor(ABC):
 
     # The frame's default (width, height), by kind of frame. A centre crop keeps its own size.
     sizes: ClassVar[Mapping[str, tuple[int, int]]] = {"whole": (128, 128), "box": (128, 128), "aligned": (100, 120)}
+    face_frame: ClassVar[str | None] = None  # for a model of faces, the alignment that it was trained with
     holds_gil: ClassVar[bool] = False  # then it runs in processes, and must pickle
     colour: bool = False
 

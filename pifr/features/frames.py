@@ -10,7 +10,7 @@ from pifr.errors import InputError
 from pifr.features.extractor import Extractor
 from pifr.features.recipe import Recipe
 from pifr.images import load_image, resize
-from pifr.landmarks.alignment import warp
+from pifr.landmarks.alignment import five_point_alignment, warp
 from pifr.landmarks.faces import Faces
 from pifr.landmarks.template import MIRRORED
 
@@ -21,7 +21,11 @@ def cut_frames(
     """Each image's frame under a completed recipe, with the face's points in that frame if there are `faces`."""
     size = recipe.size
     assert size is not None
-    alignments = extractor.align(faces, size) if faces and recipe.frame == "aligned" else None
+    alignments = None
+    if faces and recipe.frame == "aligned":
+        alignments = extractor.align(faces, size)
+    elif faces and recipe.frame == "five-point":
+        alignments = five_point_alignment(faces.points, size)
     for row, path in enumerate(paths):
         image = load_image(path, extractor.colour)
         if alignments is not None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 MAX_SIDE = 4096
+_INCIDENTAL = ("yaw", "file")  # these change no feature; a model file goes by its hash
 
 
 def _split_size(size: object) -> object:
@@ -22,7 +23,7 @@ class Recipe(BaseModel):
 
     extractor: str
     parameters: dict[str, Any] = {}
-    frame: Literal["whole", "centre", "box", "aligned"] | None = None
+    frame: Literal["whole", "centre", "box", "aligned", "five-point"] | None = None
     crop: Size | None = None  # the `centre` frame, in the image's own pixels
     size: Size | None = None
     low_resolution: Size | None = None  # shrink to this and enlarge again, both bicubically
@@ -35,7 +36,7 @@ class Recipe(BaseModel):
         return [
             f"{key}: {ours.get(key)} against {theirs.get(key)}"
             for key in ours | theirs
-            if ours.get(key) != theirs.get(key) and key != "yaw"
+            if ours.get(key) != theirs.get(key) and key not in _INCIDENTAL
         ]
 
     def __str__(self) -> str:

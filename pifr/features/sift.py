@@ -42,7 +42,7 @@ class Sift(Extractor):
         return self.at == "landmarks"
 
     def settle(self, frame: str, size: tuple[int, int]) -> None:
-        self.at = self.at or ("landmarks" if frame == "aligned" else "grid")
+        self.at = self.at or ("landmarks" if frame in ("aligned", "five-point") else "grid")
 
     def describe(self, frame: Pixels, points: Floats | None) -> Floats:
         if points is not None and self.needs_points:

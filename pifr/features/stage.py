@@ -5,11 +5,12 @@ import json
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from pifr import artifacts
-from pifr.arrays import Floats, Texts
+from pifr.arrays import Bools, Floats, Texts
 from pifr.datasets.dataset import Dataset
 from pifr.errors import InputError, some_of
 from pifr.features.extractor import Extractor
@@ -18,7 +19,10 @@ from pifr.features.recipe import Recipe
 from pifr.features.registry import EXTRACTORS
 from pifr.features.store import IMPORTED, FeatureSet
 from pifr.images import digest_files
+from pifr.landmarks.alignment import FIVE_POINT_SIZE
 from pifr.landmarks.faces import Faces
+from pifr.landmarks.models import find_model
+from pifr.landmarks.stage import locate_faces
 from pifr.landmarks.store import LandmarkSet
 from pifr.parallel import parallel_map, row_blocks
 from pifr.parameters import construct, parameters_of
@@ -31,20 +35,27 @@ _PART_BYTES = 1 << 30  # workers never run further ahead of the disk than this
 Block = tuple[Floats, Floats | None]  # (n, blocks, values) features, and (n, 68, 2) points in the frames
 
 
+class Described(NamedTuple):
+    """The arrays of a `FeatureSet`, in memory."""
+
+    features: Floats
+    missed: Bools | None = None
+    yaw: Floats | None = None
+    points: Floats | None = None
+
+
 def complete(recipe: Recipe, has_landmarks: bool = False) -> Recipe:
     """The recipe with every default written out, so that equal work has equal recipes."""
     if recipe.extractor == IMPORTED:
         return recipe
     extractor = build_extractor(recipe)
-    frame = recipe.frame or (
-        "centre" if recipe.crop else "aligned" if extractor.needs_points or has_landmarks else None
-    )
-    frame = frame or "whole"
+    aligned = "aligned" if extractor.needs_points or has_landmarks else "whole"
+    frame = recipe.frame or ("centre" if recipe.crop else extractor.face_frame or aligned)
     if frame == "centre" and not recipe.crop:
         raise InputError("the centre frame needs a crop, such as 120x150")
     if frame != "centre" and recipe.crop:
         raise InputError(f"a crop belongs to the centre frame, not the {frame} frame")
-    size = recipe.size or recipe.crop or extractor.sizes[frame]
+    size = recipe.size or recipe.crop or {"five-point": FIVE_POINT_SIZE, **extractor.sizes}[frame]
     if recipe.low_resolution and any(low > full for low, full in zip(recipe.low_resolution, size, strict=True)):
         raise InputError("low_resolution {}x{} exceeds the size, {}x{}".format(*recipe.low_resolution, *size))
     extractor.settle(frame, size)
@@ -55,7 +66,9 @@ def complete(recipe: Recipe, has_landmarks: bool = False) -> Recipe:
 def needs_landmarks(recipe: Recipe) -> bool:
     if recipe.extractor == IMPORTED:
         return False
-    return recipe.yaw or recipe.mirror or recipe.frame in ("box", "aligned") or build_extractor(recipe).needs_points
+    recipe = complete(recipe)
+    on_face = recipe.frame not in ("whole", "centre")
+    return recipe.yaw or recipe.mirror or on_face or build_extractor(recipe).needs_points
 
 
 def build_extractor(recipe: Recipe) -> Extractor:
@@ -92,6 +105,17 @@ def extract_features(
             writer.add("points", np.concatenate(points))  # type: ignore[arg-type]
         writer.metadata |= {"recipe": recipe.model_dump(mode="json"), "block_shape": block_shape, "inputs": inputs}
     return FeatureSet.load(output)
+
+
+def describe_images(paths: Sequence[Path], recipe: Recipe, models: Path | None = None) -> Described:
+    """What both stages would give for these images, with faces from the detector, and without writing a file."""
+    recipe = complete(recipe)
+    faces = locate_faces(paths, [None] * len(paths), find_model("dlib-68", models)) if needs_landmarks(recipe) else None
+    values, points = zip(*_describe(paths, faces, recipe, models)[1], strict=True)
+    features = np.concatenate(values).reshape(len(paths), -1)
+    if faces is None:
+        return Described(features)
+    return Described(features, faces.missed, _frame_yaw(faces, recipe), np.concatenate(points))
 
 
 def faces_for(dataset: Dataset, digests: Texts, recipe: Recipe, landmarks: LandmarkSet | None) -> Faces | None:

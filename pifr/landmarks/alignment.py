@@ -4,12 +4,18 @@ import cv2
 import numpy as np
 
 from pifr.arrays import Floats, Pixels
+from pifr.landmarks.schemes import SCHEMES
 from pifr.landmarks.template import INNER, SHAPE, Complex, as_complex, projection, similarity
 
 # The frame spans this much of the template, from the forehead to below the chin.
 _FRAME_MILLIMETRES = 170
 # The frame's middle lies inside the head, so that both the nose and the cheek of a profile stay in view.
 _PIVOT = np.array([0, 40, -20])
+# Where ArcFace and its successors expect the eyes, the nose's tip and the mouth's corners.
+FIVE_POINT_SIZE = (112, 112)
+_FIVE_POINTS = np.array(
+    [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j]
+)
 _MAX_CUT_SIDE = 8192
 
 # Work is spread over images, and OpenCV's own threads would ignore the number of workers.
@@ -25,6 +31,13 @@ def upright_alignment(points: Floats, yaw: Floats, size: tuple[int, int]) -> Flo
     turned = projection(yaw.astype(float)) @ (SHAPE[INNER] - _PIVOT).T
     target = turned * height / _FRAME_MILLIMETRES + complex(width - 1, height - 1) / 2
     return alignment(as_complex(points[:, INNER]), target)
+
+
+def five_point_alignment(points: Floats, size: tuple[int, int]) -> Floats:
+    """(n, 2, 3) maps to the usual 112 x 112 frame, scaled to the height of `size` and centred in its width."""
+    width, height = size
+    target = _FIVE_POINTS * height / FIVE_POINT_SIZE[1] + (width - height) / 2
+    return alignment(as_complex(points) @ SCHEMES[5][0].weights.T, target)
 
 
 def alignment(source: Complex, target: Complex) -> Floats:

@@ -1,0 +1,44 @@
+"""Writing frames out as images, for models that run outside pifr."""
+
+from pathlib import Path
+
+from PIL import Image
+
+from pifr.datasets.dataset import Dataset
+from pifr.datasets.text_tables import write_table
+from pifr.errors import InputError
+from pifr.features.frames import cut_frames
+from pifr.features.recipe import Recipe
+from pifr.features.stage import build_extractor, complete, faces_for
+from pifr.images import digest_files
+from pifr.landmarks.store import LandmarkSet
+from pifr.parallel import parallel_map, row_blocks
+
+_BLOCK_IMAGES = 64
+
+
+def export_crops(dataset: Dataset, recipe: Recipe, folder: Path, landmarks: LandmarkSet | None = None) -> Path:
+    """Write the frames that the recipe's extractor would see into a new folder, and return its `samples.csv`.
+
+    That file comes last. It is the sample table plus each crop's `path`, and `missed` where there are landmarks. Its
+    `id` column is what `import_features` joins on.
+    """
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is in use; name a new or empty folder for the crops")
+    recipe, paths = complete(recipe, landmarks is not None), dataset.paths()
+    faces, extractor = faces_for(dataset, digest_files(paths), recipe, landmarks), build_extractor(recipe)
+    # Numbers, since an id may lead out of the folder, or differ from another only in its ending.
+    names = [f"crops/{row:06}.png" for row in range(len(paths))]
+    (folder / "crops").mkdir(parents=True)
+
+    def write(rows: slice) -> None:
+        frames = cut_frames(paths[rows], faces and faces[rows], recipe, extractor)
+        for name, (frame, _) in zip(names[rows], frames, strict=True):
+            Image.fromarray(frame).save(folder / name, compress_level=1)
+
+    list(parallel_map(write, row_blocks(len(paths), _BLOCK_IMAGES), "crops"))
+    table = dataset.samples.assign(path=names)
+    if faces:
+        table = table.assign(missed=["yes" if missed else "no" for missed in faces.missed])
+    write_table(folder / "samples.csv", table)
+    return folder / "samples.csv"
