@@ -7,11 +7,13 @@ from PIL import Image
 
 from pifr.datasets.dataset import STAND_IN_MARKER
 from pifr.datasets.registry import open_dataset
-from pifr.datasets.synthetic.marks import MARKS_FILE, with_true_marks
+from pifr.datasets.synthetic.marks import MARKS_FILE
 from pifr.datasets.synthetic.multipie_tree import attendance
 from pifr.datasets.synthetic.render import Camera, Person, Sitting, View
 from pifr.datasets.synthetic.trees import LAYOUTS, pointing04_as_multipie, write_tree
 from pifr.errors import InputError
+from pifr.landmarks.annotations import read_annotations
+from pifr.landmarks.stage import find_landmarks
 from pifr.parallel import workers
 
 
@@ -36,6 +38,24 @@ def test_a_tree_is_a_stand_in_and_depends_on_no_worker_count_or_other_subject(tr
     generated = {path: content for path, content in alone.items() if path.suffix not in (".txt", ".csv")}
     assert len(generated) > 15
     assert generated.items() <= contents(tree(layout)).items()
+
+
+@pytest.mark.parametrize("layout", ["heads", "multipie", "pie"])
+def test_the_landmarks_stage_needs_no_detector_and_finds_each_cameras_yaw(tree, layout, tmp_path):
+    dataset = open_dataset(layout, tree(layout))
+    dataset = dataset.subset(dataset.samples.drop_duplicates(["subject", "pose"])["id"])
+    found = find_landmarks(dataset, tmp_path / "landmarks.npz", use="annotations")
+    assert not found.missed.any()
+    np.testing.assert_allclose(found.yaw, dataset.samples["pose"].astype(int), atol=20)
+
+
+@pytest.mark.parametrize("layout", ["heads", "pie"])
+def test_the_marks_file_imports_as_a_users_own_would(tree, layout):
+    dataset = open_dataset(layout, tree(layout))
+    imported = read_annotations(tree(layout) / MARKS_FILE, dataset)
+    for sample_id in dataset.samples["id"]:
+        np.testing.assert_allclose(imported[sample_id].points, dataset.annotation(sample_id).points)
+        np.testing.assert_allclose(imported[sample_id].box, dataset.annotation(sample_id).box)
 
 
 def test_multipie_attendance_has_the_owners_totals():
@@ -86,7 +106,7 @@ def test_pie_holds_what_the_protocol_uses_with_true_points(tree):
     assert {path.rsplit("/", 2)[0] for path in samples["id"]} == {"oct_2000-nov_2000/04000", "nov_2000-dec_2000/04069"}
     assert samples["camera"].value_counts().to_dict() == {"c27": 42, "c11": 2, "c29": 2, "c05": 2, "c37": 2}
     assert set(samples.query("camera != 'c27'")["light"]) == {"11"}
-    marks = with_true_marks(dataset).annotation
+    marks = dataset.annotation
     for sample_id, pose in samples.query("camera != 'c27'")[["id", "pose"]].to_numpy():
         x = marks(sample_id).points[:, 0]
         assert np.sign(x[30] - x[[36, 45]].mean()) == np.sign(int(pose))
@@ -96,9 +116,9 @@ def test_true_marks_come_only_from_a_sound_file_of_a_stand_in(tmp_path):
     write_tree("pie", tmp_path, subjects=1)
     (tmp_path / MARKS_FILE).write_text("path,x0\n")
     with pytest.raises(InputError, match="not as pifr wrote it"):
-        with_true_marks(open_dataset("pie", tmp_path)).annotation("27_11.jpg")
+        open_dataset("pie", tmp_path).annotation("27_11.jpg")
     (tmp_path / STAND_IN_MARKER).unlink()
-    assert with_true_marks(open_dataset("pie", tmp_path)).annotation is None
+    assert open_dataset("pie", tmp_path).annotation is None
 
 
 def test_scface_has_the_owners_sizes_eye_spacings_and_duplicates(tree):
@@ -147,7 +167,7 @@ def test_pointing04_keeps_its_images_and_boxes_and_swaps_its_sign(tmp_path):
         ["003", "02", "05_1", "0", "07"],
     ]
     assert dataset.paths()[0].read_bytes() == (person / "person03143+0-45.jpg").read_bytes()
-    marks = with_true_marks(dataset).annotation
+    marks = dataset.annotation
     assert [marks(sample_id).box.tolist() for sample_id in dataset.samples["id"]] == [
         [25, 14, 35, 26],
         [25, 13, 35, 27],
