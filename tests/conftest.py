@@ -101,3 +101,12 @@ def vectors(pifr, tmp_path):
         return tmp_path / f"{name}.npz"
 
     return make
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where dlib, its models and the real images are all meant to be present, a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("PIFR_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"PIFR_NO_SKIPS is set, and it skipped: {report.longrepr[-1]}"
+    return report

@@ -1,5 +1,6 @@
 """What the commands do, for Python. docs/extending.md has examples."""
 
+from pifr.api.exporting import export_crops, export_descriptors
 from pifr.api.fitting import evaluate, train
 from pifr.api.judging import check, compare, tune
 from pifr.api.matching import enroll, match
@@ -26,6 +27,8 @@ __all__ = [
     "compare",
     "enroll",
     "evaluate",
+    "export_crops",
+    "export_descriptors",
     "features",
     "landmarks",
     "match",

@@ -7,6 +7,7 @@ from typing import Any
 from pifr.api.arguments import Method, PathLike, checked, optional_path, paths_by_name, protocol_to_run
 from pifr.errors import InputError
 from pifr.experiment import runner
+from pifr.experiment.feature_source import without_rendition
 from pifr.experiment.own_data import implied_experiment, open_own, with_split
 from pifr.experiment.protocol import Protocol, Source
 from pifr.experiment.protocol_files import protocol_names
@@ -77,7 +78,7 @@ def own_protocol(
     describes_images = not has_own_features and (recipe is not None or not features)
     dataset = with_split(open_own(own, check_files=describes_images), own)
     recipe = recipe or Recipe(extractor=USUAL_EXTRACTOR)
-    experiment = implied_experiment(dataset)
+    experiment = implied_experiment(dataset, recipe.low_resolution)
     protocol = Protocol(
         name=path.resolve().stem,
         title=path.resolve().name,
@@ -85,7 +86,7 @@ def own_protocol(
         data={dataset.name: own},
         annotations={dataset.name: str(annotations)} if annotations else {},
         embeddings={"given": str(path)} if has_own_features else {},
-        features={recipe.extractor: recipe} if describes_images else {},
+        features={recipe.extractor: without_rendition(recipe)} if describes_images else {},
         experiments={"main": experiment},
     )
     if not methods:

@@ -207,7 +207,9 @@ view = together(
 )
 _frame = together(
     click.option(
-        "--frame", type=click.Choice(["whole", "centre", "box", "aligned"]), help="The part of the image to take."
+        "--frame",
+        type=click.Choice(["whole", "centre", "box", "aligned", "five-point"]),
+        help="The part of the image to take.",
     ),
     click.option("--crop", metavar="WxH", help="The centre frame, in the image's pixels."),
     click.option("--size", metavar="WxH", help="Scale the frame to this."),

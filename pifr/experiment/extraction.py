@@ -33,19 +33,26 @@ class Extraction:
 
     def source(self, name: str) -> FeatureSource:
         """The features called `name`, for every sample that the rows on them use."""
+        file = self.plan.protocol.embeddings.get(name)
+        return FeatureSource(
+            [self._imported(*part, Path(file)) if file else self._extracted(*part) for part in self.parts(name)]
+        )
+
+    def parts(self, name: str) -> list[tuple[Dataset, Recipe]]:
+        """Those samples by dataset and rendition, each with its completed recipe."""
         protocol = self.plan.protocol
         samples = self.plan.samples_of(row for row in self.plan.runnable if protocol.rows[row].features == name)
-        sets = []
+        parts = []
         for (dataset_name, rendition), group in samples.groupby(["dataset", "rendition"]):
             dataset = self.plan.datasets[str(dataset_name)].subset(group["id"])
-            recipe = Recipe.model_validate(protocol.features[name].model_dump() | {"low_resolution": rendition or None})
-            if name in protocol.embeddings:
-                sets.append(self._imported(dataset, Path(protocol.embeddings[name]), recipe))
-            else:
-                sets.append(self._extracted(dataset, self._completed(recipe, dataset)))
-        return FeatureSource(sets)
+            fields = protocol.features[name].model_dump() | ({"low_resolution": rendition} if rendition else {})
+            parts.append((dataset, self._completed(Recipe.model_validate(fields), dataset)))
+        return parts
 
-    def landmarks(self, name: str) -> LandmarkSet:
+    def landmarks_for(self, dataset: Dataset, recipe: Recipe) -> LandmarkSet | None:
+        return self._all_landmarks(dataset.name) if needs_landmarks(recipe) else None
+
+    def _all_landmarks(self, name: str) -> LandmarkSet:
         """The landmarks of every image of one dataset for which some row needs them."""
         if name not in self._landmarks:
             protocol, whole = self.plan.protocol, self.plan.datasets[name]
@@ -71,14 +78,14 @@ class Extraction:
 
     def _extracted(self, dataset: Dataset, recipe: Recipe) -> FeatureSet:
         content = self._content(dataset)
-        landmarks = self.landmarks(dataset.name) if needs_landmarks(recipe) else None
+        landmarks = self.landmarks_for(dataset, recipe)
         path = cache.entry_path("features", content, recipe.model_dump(mode="json"), landmarks and landmarks.path.name)
         if found := cache.load_entry(path, FeatureSet.load):
             return found
         logger.info("describing %d images of %s by %s", len(dataset.samples), dataset.name, recipe.extractor)
         return extract_features(dataset, recipe, path, landmarks, self.models)
 
-    def _imported(self, dataset: Dataset, file: Path, recipe: Recipe) -> FeatureSet:
+    def _imported(self, dataset: Dataset, recipe: Recipe, file: Path) -> FeatureSet:
         # Joined again each time, as checking the file and the images would cost as much.
         path = cache.entry_path(
             "features", dataset.name, dataset.samples["id"].tolist(), recipe.low_resolution, artifacts.file_hash(file)

@@ -150,6 +150,8 @@ class Protocol(Section):
     def _check_references(self) -> Self:
         if len({experiment.task for experiment in self.experiments.values()}) > 1:
             raise ValueError("experiments: one table cannot hold both identification and verification")
+        if lowered := [name for name, recipe in self.features.items() if recipe.low_resolution]:
+            raise ValueError(f"features.{lowered[0]}.low_resolution: it belongs to an experiment's selections")
         for name, row in self.rows.items():
             for key, wanted, known in (
                 ("features", [row.features], [*self.features, *self.embeddings]),

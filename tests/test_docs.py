@@ -1,0 +1,99 @@
+"""The manual's `sh` and `python` blocks and the examples in --help, run as a reader would."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from pifr.cli import pifr as main
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUNNABLE = [page for page in PAGES if re.search(r"^```(sh|python)$", page.read_text("utf-8"), re.MULTILINE)]
+# Each example uses the files of those before it.
+EXAMPLE_ORDER = [
+    "synthesize",
+    "landmarks",
+    "features",
+    "train",
+    "train-dpfd",
+    "evaluate",
+    "reproduce",
+    "export baseline",
+    "export",
+    "enroll",
+]
+NEEDS_THE_NETWORK = "fetch"
+
+
+def run_line(pifr, line):
+    program, *words = shlex.split(line, comments=True)
+    assert program == "pifr"
+    pifr(*(name for word in words for name in (sorted(Path().glob(word)) if "*" in word else [word])))
+
+
+def commands(group=main, path=()):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        yield " ".join((*path, name)), command
+        if isinstance(command, click.Group):
+            yield from commands(command, (*path, name))
+
+
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
+def test_a_pages_examples_run(pifr, page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL):
+        if named := re.match(r"# (\S+\.(?:py|toml))\n", block):
+            Path(named[1]).write_text(block)
+        elif language == "python":
+            exec(block, {"__name__": "example"})
+        elif language == "sh":
+            for line in block.replace("\\\n", "").splitlines():
+                run_line(pifr, line)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_commands_help_has_an_example_that_runs(pifr, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = {
+        name: re.findall(r"^ +(pifr .*)", command.help.partition("Example:")[2], re.MULTILINE)
+        for name, command in commands()
+    }
+    assert [name for name, lines in examples.items() if not lines] == []
+    del examples[NEEDS_THE_NETWORK]
+    for name in dict.fromkeys([*EXAMPLE_ORDER, *examples]):
+        for line in examples[name]:
+            run_line(pifr, line)
+
+
+def test_help_and_completion_import_no_heavy_library():
+    script = """
+import os, sys
+from pifr.cli import pifr
+pifr(["--help"], standalone_mode=False)
+os.environ.update(_PIFR_COMPLETE="bash_complete", COMP_WORDS="pifr reproduce -j 2 dpfd-t", COMP_CWORD="4")
+try:
+    pifr(prog_name="pifr")
+finally:
+    print(sorted({"numpy", "pydantic"} & set(sys.modules)))
+"""
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True, cwd=ROOT
+    ).stdout
+    assert "plain,dpfd-table4" in printed
+    assert printed.endswith("[]\n")
