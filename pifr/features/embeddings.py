@@ -13,6 +13,7 @@ from pifr.errors import InputError, some_of
 from pifr.features.recipe import Recipe
 from pifr.features.store import IMPORTED, FeatureSet
 from pifr.images import digest_files
+from pifr.landmarks.annotation_files import id_list
 from pifr.parallel import row_blocks
 
 _BLOCK_VALUES = 4 << 20
@@ -28,9 +29,7 @@ def read_embeddings(embeddings: Path) -> tuple[list[str], Array]:
     arrays = artifacts.read_arrays(embeddings)
     if not {"ids", "features"} <= arrays.keys():
         raise InputError(f"{embeddings} needs the arrays ids and features; it has {some_of(arrays) or 'none'}")
-    ids, values = arrays["ids"], arrays["features"]
-    if ids.ndim != 1 or ids.dtype.kind not in "US":
-        raise InputError(f"{embeddings}: ids must be a list of text, not {ids.dtype} of shape {ids.shape}")
+    ids, values = id_list(embeddings, arrays["ids"]), arrays["features"]
     if values.dtype.kind not in "fiub" or values.ndim not in (2, 3) or len(values) != len(ids) or not values.size:
         raise InputError(
             f"{embeddings}: features must be numbers in {len(ids)} rows, one per id, "
@@ -38,8 +37,7 @@ def read_embeddings(embeddings: Path) -> tuple[list[str], Array]:
         )
     if "metadata" in arrays and "samples" in arrays:  # pifr's own features keep their blocks
         values = values.reshape(len(ids), *FeatureSet.load(embeddings).block_shape)
-    texts = np.char.decode(ids, "utf-8", "replace") if ids.dtype.kind == "S" else ids
-    return [text.replace("\\", "/") for text in texts.tolist()], values
+    return ids, values
 
 
 def import_features(

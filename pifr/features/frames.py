@@ -31,8 +31,9 @@ def cut_frames(
         if alignments is not None:
             frame, matrix = warp(image, alignments[row], size), alignments[row]
         else:
-            frame, matrix = _cut_rectangle(image, _rectangle(path, image, recipe, faces and faces.box[row]), size)
-        points = faces and faces.points[row] @ matrix[:, :2].T + matrix[:, 2]
+            box = faces.box[row] if faces else None
+            frame, matrix = _cut_rectangle(image, _rectangle(path, image, recipe, box), size)
+        points = faces.points[row] @ matrix[:, :2].T + matrix[:, 2] if faces else None
         if recipe.mirror and faces and points is not None and faces.yaw[row] < 0:
             frame, points = frame[:, ::-1], points[MIRRORED] * (-1, 1) + (size[0] - 1, 0)
         if recipe.low_resolution:

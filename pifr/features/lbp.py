@@ -41,7 +41,7 @@ class Lbp(CellHistograms):
         if self.needs_points:
             windows = cut_patches(frame, points, self.patch + 2 * margin)
         else:
-            windows = np.asarray(cv2.copyMakeBorder(frame, *[margin] * 4, cv2.BORDER_REPLICATE), np.uint8)[None]
+            windows = np.asarray(cv2.copyMakeBorder(frame, margin, margin, margin, margin, cv2.BORDER_REPLICATE))[None]
         count, height, width = windows.shape
         rows, columns = (height - 2 * margin) // self.cell, (width - 2 * margin) // self.cell
         shares = np.zeros((count, rows, columns, len(self.radii), BINS), np.float32)
@@ -98,11 +98,17 @@ def _compare(pixels: Array, offsets: Array, weights: Array, codes: Array) -> Non
 
 @njit(cache=True, nogil=True)
 def _count(codes: Array, margin: int, cell: int, bin_of_code: Array, scale: int, counts: Array) -> None:
-    windows, rows, columns = counts.shape[:3]
+    windows, rows, columns, scales, _ = counts.shape
+    # Unsigned indices spare Numba its test for negative ones.
+    flat, step, stride = counts.reshape(-1), np.uint64(cell), np.uint64(scales * BINS)
     for window in range(windows):
         for y in range(rows * cell):
-            line, row = codes[window, margin + y, margin:], y // cell
+            line = codes[window, margin + y]
+            first = np.uint64(((window * rows + y // cell) * columns * scales + scale) * BINS)
             # Neighbours often share a bin; going from cell to cell keeps each addition from waiting for the last.
             for x in range(cell):
-                for column in range(columns):
-                    counts[window, row, column, scale, bin_of_code[line[np.uint64(column * cell + x)]]] += np.float32(1)
+                pixel, histogram = np.uint64(margin + x), first
+                for _ in range(columns):
+                    flat[histogram + bin_of_code[line[pixel]]] += np.float32(1)
+                    pixel += step
+                    histogram += stride

@@ -6,6 +6,7 @@ not rounded to bytes, and that their centres are not rounded to whole pixels.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, ClassVar, Literal
 
 import cv2
@@ -47,8 +48,7 @@ class Sift(Extractor):
     def describe(self, frame: Pixels, points: Floats | None) -> Floats:
         if points is not None and self.needs_points:
             return self.describe_at(frame, points[FIDUCIALS])
-        x, y = ((np.arange(n) + 0.5) * side / n - 0.5 for n, side in zip(self.grid, frame.shape[::-1], strict=True))
-        return self.describe_at(frame, np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2))
+        return self.describe_at(frame, _grid_centres(self.grid, frame.shape[::-1]))
 
     def describe_at(self, frame: Pixels, centres: Floats) -> Floats:
         """(n, 128) descriptors, which are all zero where there is no gradient."""
@@ -59,44 +59,57 @@ class Sift(Extractor):
         if min(frame.shape) > 2:
             across, up = smooth[1:-1, 2:] - smooth[1:-1, :-2], smooth[:-2, 1:-1] - smooth[2:, 1:-1]
             strength, angle = cv2.cartToPolar(across, up)
-            _describe(strength, angle, centres.astype(float) - 1, float(self.cell), self.root, descriptors)
+            _describe(
+                _by_direction(strength, angle), centres.astype(float) - 1, float(self.cell), self.root, descriptors
+            )
         return descriptors
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _describe(strength: Array, angle: Array, centres: Array, cell: float, root: bool, descriptors: Array) -> None:
+@cache
+def _grid_centres(grid: tuple[int, int], size: tuple[int, int]) -> Floats:
+    x, y = ((np.arange(count) + 0.5) * side / count - 0.5 for count, side in zip(grid, size, strict=True))
+    return np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
+
+
+@njit(cache=True, nogil=True)
+def _by_direction(strength: Array, angle: Array) -> Array:
+    """(height, width * 8): each pixel's gradient, shared between the two nearest of 8 directions."""
     height, width = strength.shape
-    # A rim of cells, and directions 8 and 9 for 0 and 1, spare the inner loop every test.
-    bins = np.empty((6, 6, 10), np.float32)
-    line = np.empty((6, 10), np.float32)
-    cells, lower, upper = np.empty(width, np.uint64), np.empty(width, np.float32), np.empty(width, np.float32)
-    one = np.uint64(1)
+    planes = np.zeros((height, width * 8), np.float32)
+    for y in range(height):
+        for x in range(width):
+            turn = angle[y, x] * np.float32(4 / np.pi)
+            direction = int(turn)
+            second = strength[y, x] * (turn - np.float32(direction))
+            planes[y, np.uint64(8 * x + (direction & 7))] = strength[y, x] - second
+            planes[y, np.uint64(8 * x + (direction + 1 & 7))] = second
+    return planes
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _describe(planes: Array, centres: Array, cell: float, root: bool, descriptors: Array) -> None:
+    """The Gaussian window and the cells' shares both factor into x and y, so sum down first, and then across."""
+    height, width = len(planes), planes.shape[1] // 8
     for place in range(len(centres)):
         x0, y0 = centres[place, 0], centres[place, 1]
         left, right = max(0, int(np.floor(x0 - 2.5 * cell)) + 1), min(width, int(np.ceil(x0 + 2.5 * cell)))
-        for x in range(left, right):
-            cells[x], lower[x], upper[x] = _shares((x - x0) / cell)
-        bins.fill(0)
+        if left >= right:
+            continue
+        bands = np.zeros((6, 8 * (right - left)), np.float32)  # the 4 rows of cells, and a rim that is dropped
         for y in range(max(0, int(np.floor(y0 - 2.5 * cell)) + 1), min(height, int(np.ceil(y0 + 2.5 * cell)))):
-            line.fill(0)
-            for x in range(left, right):
-                turn = angle[y, x] * np.float32(4 / np.pi)
-                direction, column = np.uint64(turn), cells[x]
-                second = strength[y, x] * (turn - np.float32(direction))
-                first = strength[y, x] - second
-                line[column, direction] += lower[x] * first
-                line[column, direction + one] += lower[x] * second
-                line[column + one, direction] += upper[x] * first
-                line[column + one, direction + one] += upper[x] * second
-            row, above, below = _shares((y - y0) / cell)
-            for i in range(1, 5):
-                for k in range(10):
-                    bins[row, i, k] += above * line[i, k]
-                    bins[row + 1, i, k] += below * line[i, k]
+            row, first, second = _shares((y - y0) / cell)
+            line, above, below = planes[y, 8 * left : 8 * right], bands[row], bands[row + 1]
+            for i in range(len(line)):
+                above[i] += first * line[i]
+                below[i] += second * line[i]
         out = descriptors[place]
-        for i in range(128):
-            histogram, k = bins[1 + i // 32, 1 + i // 8 % 4], i % 8
-            out[i] = histogram[k] + (histogram[k + 8] if k < 2 else 0)
+        for x in range(right - left):
+            column, first, second = _shares((left + x - x0) / cell)
+            for target, weight in ((column - 1, first), (column, second)):
+                if 0 <= target < 4:
+                    for row in range(4):
+                        for k in range(8):
+                            out[np.uint64(32 * row + 8 * target + k)] += weight * bands[row + 1, np.uint64(8 * x + k)]
         _normalise(out, root)
 
 

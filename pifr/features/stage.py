@@ -166,4 +166,4 @@ def _describe_block(task: tuple[Sequence[Path], Faces | None, Recipe, Extractor]
     features, points = zip(
         *((extractor.describe(frame, points), points) for frame, points in cut_frames(*task)), strict=True
     )
-    return np.array(features, np.float32), faces and np.array(points, np.float32)
+    return np.array(features, np.float32), np.array(points, np.float32) if faces else None

@@ -29,11 +29,11 @@ _scanning = threading.Lock()  # a detector keeps the image that it is scanning
 def detect_face(image: Pixels, predictor_file: Path) -> Face:
     """The face over the middle of a grey image, else the largest, else the fallback."""
     image = np.ascontiguousarray(image)  # dlib misreads other strides, and says nothing
+    predictor = _predictor(predictor_file, predictor_file.stat().st_mtime_ns)
     box = find_box(image)
     if box is None:
         return fallback_face(image.shape[1], image.shape[0])
-    status = predictor_file.stat()
-    shape = _predictor(predictor_file, status.st_mtime_ns)(image, import_dlib().rectangle(*map(round, box.tolist())))
+    shape = predictor(image, import_dlib().rectangle(*map(round, box.tolist())))
     points = np.array([(point.x, point.y) for point in shape.parts()], float)
     return Face(points, box, fit_template(points).yaw, "detected")
 

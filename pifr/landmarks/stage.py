@@ -11,6 +11,7 @@ from pifr import artifacts
 from pifr.datasets.dataset import Annotation, Dataset
 from pifr.errors import InputError
 from pifr.images import digest_files, load_image
+from pifr.landmarks.annotations import read_annotations
 from pifr.landmarks.detector import detect_face
 from pifr.landmarks.faces import Face, Faces
 from pifr.landmarks.fitting import check_annotation, face_from_annotation, fallback_face
@@ -77,8 +78,6 @@ def _sources(
     ids = dataset.samples["id"].tolist()
     imported: dict[str, Annotation] = {}
     if annotations:
-        from pifr.landmarks.annotations import read_annotations
-
         imported = read_annotations(annotations, dataset)
     own = dataset.annotation if use != "detector" else None
     marks = [_merged(imported.get(sample_id), own(sample_id) if own else None) for sample_id in ids]

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pifr.datasets.dataset import Annotation
+from pifr.errors import InputError
+from pifr.landmarks.fitting import check_annotation, face_from_annotation, fit_template
+from pifr.landmarks.schemes import SCHEMES
+from pifr.landmarks.template import MIRRORED, SHAPE
+
+
+def view(yaw, roll=0.0, scale=1.0):
+    turn = np.radians(yaw)
+    flat = np.stack([SHAPE[:, 0] * np.cos(turn) + SHAPE[:, 2] * np.sin(turn), SHAPE[:, 1]], axis=1)
+    return flat @ np.array([[np.cos(roll), np.sin(roll)], [-np.sin(roll), np.cos(roll)]]) * scale + 200
+
+
+def test_the_template_is_whole_and_symmetric():
+    assert len(np.unique(SHAPE, axis=0)) == 68
+    np.testing.assert_array_equal(SHAPE[MIRRORED] * (-1, 1, 1), SHAPE)
+
+
+@given(st.integers(-90, 90), st.floats(-3, 3), st.floats(0.1, 9))
+def test_yaw_is_found_whatever_the_roll_and_size(yaw, roll, scale):
+    assert fit_template(view(yaw, roll, scale)).yaw == yaw
+
+
+def test_a_nose_to_the_images_left_is_a_negative_yaw():
+    assert fit_template(np.array([(40, 50), (70, 50), (46, 68), (53, 85.0)])).yaw < -20
+
+
+@pytest.mark.parametrize("count", SCHEMES)
+def test_every_scheme_completes_to_the_face_that_it_came_from(count):
+    for scheme in SCHEMES[count]:
+        yaw = 0.7 * sum(scheme.yaws) / 2 + 20 * np.sign(sum(scheme.yaws) or scheme.yaws[1])
+        whole, points = view(round(yaw), 0.2, 1.5), np.zeros((count, 2))
+        points[scheme.used] = scheme.weights @ whole
+        face = face_from_annotation(Annotation(points))
+        np.testing.assert_allclose(face.points, whole, atol=0.01)
+        assert (face.yaw, face.origin) == (round(yaw), "annotated" if count == 68 else "fitted")
+
+
+def test_fitted_points_pass_through_the_marks():
+    marks = np.array([(38, 52), (75, 50), (58, 69), (44, 95), (69, 91.0)])
+    points = fit_template(marks).points
+    np.testing.assert_allclose([points[36:42].mean(0), points[42:48].mean(0), *points[[30, 48, 54]]], marks, atol=0.05)
+
+
+def test_a_box_holds_the_frontal_template():
+    face = face_from_annotation(Annotation(box=np.array([10, 30, 110, 130.0])))
+    assert (face.origin, face.yaw) == ("box", 0)
+    np.testing.assert_allclose([face.points[0, 0], face.points[16, 0], face.points[30, 0]], [10, 110, 60])
+
+
+@pytest.mark.parametrize(
+    ("annotation", "message"),
+    [
+        (Annotation(view(0)[:7]), "shape"),
+        (Annotation(view(0) / 400), "fractions"),
+        (Annotation(view(0) * np.nan), "missing"),
+        (Annotation(box=np.array([0, 0, 1e9, 9])), "beyond"),
+        (Annotation(box=np.array([50, 50, 20, 20.0])), "left, top"),
+    ],
+)
+def test_what_is_no_face_is_refused(annotation, message):
+    with pytest.raises(InputError, match=f"^here .*{message}"):
+        check_annotation(annotation, "here")

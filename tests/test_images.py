@@ -1,0 +1,104 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pifr.errors import InputError
+from pifr.images import digest_files, load_image, resize
+
+RGB = np.random.default_rng(0).integers(0, 256, (24, 32, 3), np.uint8)
+GREY = np.array(Image.fromarray(RGB).convert("L"))
+
+
+@pytest.mark.parametrize("colour", [False, True])
+@pytest.mark.parametrize(
+    ("name", "image", "plain"),
+    [
+        ("deep.png", Image.fromarray(GREY.astype(np.uint16) * 257), GREY),
+        ("shifted.tif", Image.fromarray(GREY.astype(np.uint16) << 8), GREY),
+        ("big-endian.tif", Image.fromarray((GREY.astype(np.uint16) * 257).astype(">u2")), GREY),
+        ("deep.pgm", Image.fromarray(GREY.astype(np.uint16) * 257), GREY),
+        ("alpha.png", Image.fromarray(RGB).convert("RGBA"), RGB),
+        ("grey-alpha.png", Image.fromarray(GREY).convert("LA"), GREY),
+        ("print.tif", Image.fromarray(RGB).convert("CMYK"), RGB),
+        ("palette.gif", Image.fromarray(GREY).convert("P"), GREY),
+        ("Zoë 写真 #1.BMP", Image.fromarray(RGB), RGB),
+    ],
+)
+def test_every_storage_gives_the_pixels_of_its_plain_counterpart(tmp_path, name, image, plain, colour):
+    image.save(tmp_path / name)
+    pixels = load_image(tmp_path / name, colour)
+    np.testing.assert_array_equal(pixels, Image.fromarray(plain).convert("RGB" if colour else "L"))
+    assert pixels.dtype == np.uint8 and pixels.flags.c_contiguous
+
+
+@pytest.mark.parametrize("mode", ["RGB", "CMYK"])
+def test_a_colour_jpeg_gives_its_luminance(tmp_path, mode):
+    Image.fromarray(RGB // 2 + 64).convert(mode).save(tmp_path / "a.jpg", quality=100, subsampling=0)
+    assert np.abs(load_image(tmp_path / "a.jpg") - (GREY / 2 + 64)).max() < 4
+
+
+def test_what_is_transparent_is_black(tmp_path):
+    Image.fromarray(np.dstack([RGB, np.zeros_like(GREY)])).save(tmp_path / "a.png")
+    assert not load_image(tmp_path / "a.png").any()
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
+@pytest.mark.parametrize(
+    ("orientation", "stored"),
+    list(enumerate([GREY, GREY[:, ::-1], GREY[::-1, ::-1], GREY[::-1], GREY.T, GREY.T[::-1], GREY.T[::-1, ::-1]], 1)),
+)
+def test_exif_orientation_is_applied_once(tmp_path, suffix, orientation, stored):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(stored).save(tmp_path / f"a.{suffix}", exif=exif, **{"quality": 100} if suffix == "jpg" else {})
+    np.testing.assert_allclose(load_image(tmp_path / f"a.{suffix}"), GREY, atol=2)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("suffix", ["jpg", "png", "bmp", "ppm", "tif", "gif", "webp"])
+def test_a_truncated_file_is_an_error_that_names_it(tmp_path, suffix):
+    path = tmp_path / f"cut.{suffix}"
+    Image.fromarray(RGB).save(path)
+    whole = path.read_bytes()
+    for share in (0, 0.01, 0.1, 0.5, 0.9):
+        path.write_bytes(whole[: int(len(whole) * share)])
+        with pytest.raises(InputError, match=path.name):
+            load_image(path)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [13_100, 60_000])
+def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
+    path = tmp_path / "huge.png"
+    Image.fromarray(GREY).save(path)
+    data = bytearray(path.read_bytes())
+    data[16:24] = struct.pack(">II", side, side)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="over 170,000,000 pixels"):
+        load_image(path)
+
+
+def test_pixels_without_a_range_are_refused(tmp_path):
+    Image.fromarray(GREY / np.float32(255)).save(tmp_path / "a.tif")
+    with pytest.raises(InputError, match="8 or 16 bits"):
+        load_image(tmp_path / "a.tif")
+
+
+def test_digests_follow_content_and_missing_files_are_named(tmp_path):
+    for name, content in {"a": b"1", "b": b"1", "c": b"2"}.items():
+        (tmp_path / name).write_bytes(content)
+    a, b, c = digest_files([tmp_path / name for name in "abc"])
+    assert a == b != c
+    with pytest.raises(InputError, match="gone"):
+        digest_files([tmp_path / "a", tmp_path / "gone"])
+    with pytest.raises(InputError, match=r"2 files are missing.*gone.*lost"):
+        digest_files([tmp_path / "gone", tmp_path / "a", tmp_path / "lost"])
+
+
+def test_shrinking_does_not_alias():
+    stripes = np.tile(np.array([0, 255], np.uint8), (90, 50))
+    assert np.abs(resize(stripes, (23, 17))[:, 1:-1] - 127.5).max() < 3
