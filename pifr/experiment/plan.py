@@ -13,6 +13,7 @@ from pifr.experiment.own_data import open_own, with_split
 from pifr.experiment.protocol import Experiment, Protocol
 from pifr.experiment.splits import KEY, Split, resolve
 from pifr.features.embeddings import read_embeddings
+from pifr.methods.chain import Chain
 
 
 @dataclass
@@ -34,8 +35,18 @@ class Plan:
 
     def samples_of(self, row_ids: Iterable[str]) -> pd.DataFrame:
         """Every sample that these rows use, once."""
-        splits = {(split.name, split.number): split for row_id in row_ids for split in self.splits_of(row_id)}
-        tables = [table for split in splits.values() for table in (split.train, split.gallery, split.probes)]
+        rows = self.protocol.rows
+        uses = {
+            (name, rows[row].tune or Chain(rows[row].steps).learns)
+            for row in row_ids
+            for name in self.protocol.experiments_of(rows[row])
+        }
+        splits = [
+            split if learns else split.without_learning()
+            for name, learns in sorted(uses)
+            for split in self.splits[name]
+        ]
+        tables = [table for split in splits for table in (split.train, split.gallery, split.probes)]
         return pd.concat([table[KEY] for table in tables]).drop_duplicates()
 
     def skip(self, row_ids: Iterable[str], error: UnavailableError) -> None:

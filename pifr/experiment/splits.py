@@ -42,9 +42,10 @@ class Split:
     def tested(self) -> pd.DataFrame:
         return pd.concat([self.gallery, self.probes], ignore_index=True).drop_duplicates(KEY)
 
-    @property
-    def samples(self) -> pd.DataFrame:
-        return pd.concat([self.train, self.tested], ignore_index=True).drop_duplicates(KEY)
+    def without_learning(self) -> Self:
+        """For a row that learns nothing: only the training images whose pairs place a threshold."""
+        paired = [] if self.train_pairs is None else [*self.train_pairs["first"], *self.train_pairs["second"]]
+        return replace(self, train=self.train[self.train["id"].isin(paired)].reset_index(drop=True))
 
     def without_training_ids(self, ids: Iterable[str]) -> Self:
         train = self.train[~self.train["id"].isin(set(ids))].reset_index(drop=True)

@@ -39,19 +39,19 @@ class Trainer:
         chosen = self._best_candidate(row) if row.tune and row.grid else {}
         specs = steps_for(with_parameters(row, chosen), self.split)
         blank = Chain(specs)
-        fits = []
+        if not blank.learns:
+            return [self._unlearned(blank, chosen)]
         columns: list[str | None] = [None]
         if "unlabelled" in blank.training_inputs:
             if self.split.probes.empty:
                 raise InputError("this method adapts to the unlabelled probe images, and there are none")
             columns = [column] if column else list(self.split.probes["column"].unique())
-        learns = blank.learns or self.split.train_pairs is not None
-        trained = self.split.train[TRAINED_COLUMNS].iloc[: None if learns else 0]
-        for own_column in columns:
-            chain = Chain(specs)
-            if learns:
-                chain.fit(self._training_batch(own_column), self._shared)
-            fits.append(Fit(self.split.name, self.split.number, chain, trained, own_column, chosen))
+        fits = [
+            Fit(self.split.name, self.split.number, Chain(specs), self.split.train[TRAINED_COLUMNS], one, chosen)
+            for one in columns
+        ]
+        for fit in fits:
+            fit.chain.fit(self._training_batch(fit.column), self._shared)
         return fits
 
     def figures(self, row: Row) -> tuple[float, float]:
@@ -65,6 +65,12 @@ class Trainer:
     @cached_property
     def development(self) -> "Trainer":
         return Trainer(development_split(self.split), self.source, self.seed)
+
+    def _unlearned(self, chain: Chain, chosen: dict[str, Any]) -> Fit:
+        split = self.split.without_learning()
+        if split.train_pairs is not None:
+            chain.fit(replace(self, split=split)._labelled)
+        return Fit(split.name, split.number, chain, split.train[TRAINED_COLUMNS], None, chosen)
 
     def _best_candidate(self, row: Row) -> dict[str, Any]:
         return ranked_candidates(row, [self.development])[0][0]

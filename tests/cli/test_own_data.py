@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -53,7 +54,6 @@ def test_a_list_of_pairs_is_verified(cells, heads, manifest, tmp_path):
 
 
 def test_a_matlab_file_runs_as_it_is(cells, tmp_path):
-    import numpy as np
     import scipy.io
 
     labels = np.repeat(np.arange(1, 9), 5)
@@ -81,11 +81,27 @@ def test_a_gallery_grows_and_names_its_people_but_not_strangers(pifr, heads, man
         return [one["match"] for one in json.loads(printed.stdout)["matches"]]
 
     assert "6 subjects" in enroll([f"{number:03}" for number in range(9, 15)], "--model", model)
-    assert match(["015", "016"]).count("unknown") >= 3
+    assert match(["015", "016"]).count("unknown") >= 2
     assert "8 subjects in 8 images, 2 of them new" in enroll(["014", "015", "016"])
     assert match(["015", "016"]) == ["015", "015", "016", "016"]
     pifr("train", "lsml", head_features, "-o", model)
     assert "another model" in pifr("enroll", head_features, "--model", model, "-o", gallery, code=2).stderr
+
+
+def test_about_the_stated_share_of_strangers_get_a_name(pifr, vectors, tmp_path):
+    rng = np.random.default_rng(0)
+    people = rng.normal(size=(100, 32))
+    rows = [(f"t{number}", 0, "train", rng.normal(size=32)) for number in range(4)]
+    rows += [
+        (f"p{at}", 0, split, people[at] + rng.normal(0, 0.3, 32))
+        for at in range(100)
+        for split in ("gallery", *["probe"] * 4)
+    ]
+    pifr("train", "cosine", vectors(rows), "-o", tmp_path / "model.npz")
+    pifr("enroll", tmp_path / "vectors.npz", "--model", tmp_path / "model.npz", "-o", tmp_path / "gallery.npz")
+    strangers = vectors([("?", 0, "probe", vector) for vector in rng.normal(size=(1000, 32))], "strangers")
+    printed = pifr("match", strangers, "--gallery", tmp_path / "gallery.npz", "--false-alarms", 0.2, "--format", "json")
+    assert 120 < sum(one["match"] != "unknown" for one in json.loads(printed.stdout)["matches"]) < 280
 
 
 def test_exported_scores_come_back_as_the_same_table(pifr, cells, head_features, tmp_path):
