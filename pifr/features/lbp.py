@@ -41,7 +41,8 @@ class Lbp(CellHistograms):
         if self.needs_points:
             windows = cut_patches(frame, points, self.patch + 2 * margin)
         else:
-            windows = np.asarray(cv2.copyMakeBorder(frame, margin, margin, margin, margin, cv2.BORDER_REPLICATE))[None]
+            padded = cv2.copyMakeBorder(frame, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+            windows = np.asarray(padded, np.uint8)[None]
         count, height, width = windows.shape
         rows, columns = (height - 2 * margin) // self.cell, (width - 2 * margin) // self.cell
         shares = np.zeros((count, rows, columns, len(self.radii), BINS), np.float32)
