@@ -10,6 +10,10 @@ from pifr.experiment.summary import Cell, Summary
 from pifr.report import escaping
 from pifr.report.grids import Grid, curve_line, grids, recipes, remarks
 
+# The ems across and lines down that an article's page has in each size, beside a caption and notes. The last reaches
+# into both margins, since \tiny is hard to read.
+_LATEX_ROOM = {"normalsize": (34, 30), "small": (37, 33), "footnotesize": (40, 38), "scriptsize": (58, 46)}
+
 
 def render(summary: Summary, output_format: str) -> str:
     return _WRITERS[output_format](summary)
@@ -51,16 +55,32 @@ def _latex(summary: Summary) -> str:
     tables = [
         "\n".join(
             [
-                r"\begin{table}",
+                r"\begin{table}[htp]",
                 r"\centering",
-                rf"\caption{{{escaping.latex(grid.caption)}. {notes}}}",
-                render_grid(grid, "latex"),
+                rf"\caption{{{escaping.latex(grid.caption)}.}}",
+                rf"\smallskip{{\{_latex_size(grid)}\setlength{{\tabcolsep}}{{0.35em}}",
+                r"\renewcommand{\arraystretch}{1.1}\makebox[\linewidth]{%",
+                render_grid(grid, "latex") + r"}\par}",
+                *[rf"\smallskip\parbox{{\linewidth}}{{\footnotesize\raggedright {notes}}}"] * bool(notes),
                 r"\end{table}",
             ]
         )
         for grid in grids(summary)
     ]
     return "\n".join([*tables, *(f"% {escaping.latex(line)}" for line in recipes(summary))])
+
+
+def _latex_size(grid: Grid) -> str:
+    """The largest type in which the table fits a plain article's page. Scaling it would take a package."""
+    columns = zip(grid.header, *grid.lines, strict=True)
+    ems = sum(0.7 + max(sum(map(_ems, text)) for text in column) for column in columns)
+    fitting = (size for size, (across, down) in _LATEX_ROOM.items() if ems <= across and len(grid.lines) < down)
+    return next(fitting, "tiny")
+
+
+def _ems(character: str) -> float:
+    """About its width in Computer Modern."""
+    return 0.33 if character in " .,-()ijlt" else 0.75 if character.isupper() or character in "+±mw" else 0.5
 
 
 def _csv(summary: Summary) -> str:
