@@ -31,6 +31,8 @@ COMMANDS = {
     "tune": "tune:tune",
     "enroll": "enroll:enroll",
     "match": "match:match",
+    "report": "report:report",
+    "figures": "figures:figures",
     "check": "check:check",
     "compare": "compare:compare",
     "export": "export:export",

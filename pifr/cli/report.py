@@ -1,0 +1,54 @@
+"""`pifr report`."""
+
+from pathlib import Path
+
+import click
+
+from pifr.cli import options
+from pifr.cli.output import check_output
+from pifr.errors import InputError
+
+MOST_ERRORS = 200
+
+
+@click.command()
+@click.argument("results", nargs=-1, required=True, type=options.FILE)
+@options.output
+@options.metrics
+@click.option(
+    "--errors",
+    type=click.IntRange(0, MOST_ERRORS),
+    default=0,
+    metavar="N",
+    help="Show each row's N worst errors. The page then holds the dataset's images.",
+)
+@options.assignments("--data", metavar="NAME=ROOT", help="Where the images are now. [default: where they were]")
+@click.option("--plots", type=options.FOLDER, help="Also write each plot as PDF and PNG, and the tables as LaTeX.")
+def report(
+    results: tuple[Path, ...],
+    output: Path,
+    metrics: tuple[str, ...],
+    errors: int,
+    data: dict[str, str],
+    plots: Path | None,
+) -> None:
+    """Write saved results as one HTML page that needs no other file.
+
+    It has each result's tables, plots and settings. --metric adds a table to those that the result has.
+
+    \b
+    Example:
+      pifr report demo.npz -o report.html --metric eer --errors 3 --plots plots
+    """
+    check_output(output)
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"the report is a web page, so its name must end in .html; {output} does not")
+    check_output(plots and plots / "plot")
+
+    from pifr.api.arguments import paths_by_name
+    from pifr.parallel import workers
+    from pifr.report.page.writer import write_report
+
+    with workers():
+        written = write_report(results, output, metrics, errors, paths_by_name(data), plots)
+    click.echo("\n".join(map(str, written)))

@@ -1,0 +1,1 @@
+"""The papers' figures. The TOML files here say which images each one takes."""
