@@ -47,7 +47,7 @@ SHAPES = {
     "aligned": Shape(88, (0, -45, -30, -15, 15, 30, 45), (130, 160), {"hidden": 44}),
     "non-aligned": Shape(237, (0, -75, -45, -30, -15, 15, 30, 45, 75), (128, 128), {"hidden": 118, "model": 2}),
     "lfw": Shape(
-        1500, (0, -30, -15, 15, 30), (120, 150), {"hidden": 10, "outputs": 700, "ridge": 0.25}, components=500
+        1500, (0, -30, -15, 15, 30), (120, 150), {"hidden": 10, "outputs": 700, "ridge": 0.17}, components=500
     ),
 }
 

@@ -1,15 +1,14 @@
 """The RF-SME paper's verifier: a linear SVM on the element-wise product of two unit-length vectors."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import PositiveFloat
 
 from pifr.arrays import Bools, Floats, Ints, Texts
 from pifr.errors import InputError
 from pifr.methods.step import Step
-from pifr.metrics.verification import threshold_at_far
 from pifr.numerics.linalg import product, unit_rows
 from pifr.numerics.svm import linear_svm
 
@@ -22,12 +21,12 @@ class PairSvm(Step):
     """Scores are the SVM's decision values. Its `cost`, C, is cross-validated over the training folds unless given.
 
     Earlier steps have usually learned the training identities, whose matched pairs then score too well to place the
-    `threshold`. So by default the chain places it on a fold that it holds out. A number puts it where that share of
-    the mismatched training pairs is accepted, and "svm" leaves it at the SVM's own boundary.
+    `threshold`. So by default the chain places it on a fold that it holds out. With "svm", it stays at the SVM's own
+    boundary.
     """
 
     cost: PositiveFloat | None = None
-    threshold: Literal["held-out", "svm"] | Annotated[float, Field(gt=0, lt=1)] = "held-out"
+    threshold: Literal["held-out", "svm"] = "held-out"
 
     @property
     def threshold_(self) -> float:
@@ -44,8 +43,6 @@ class PairSvm(Step):
         products = (products - mean) / spread
         self.cost_ = self.cost or _best_cost(products, same, folds)
         weights, bias = linear_svm(products, same, [self.cost_])[0]
-        if not isinstance(self.threshold, str):
-            bias = -threshold_at_far(products[~same] @ weights, self.threshold)
         self.weights_ = weights / spread
         self.bias_ = float(bias - mean @ self.weights_)
         return self

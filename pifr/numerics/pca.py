@@ -6,7 +6,7 @@ import numpy as np
 
 from pifr.arrays import Floats
 from pifr.errors import InputError
-from pifr.numerics.linalg import eigh_descending, product, whitener, with_fixed_signs
+from pifr.numerics.linalg import eigh_descending, product, with_fixed_signs
 
 EXACT_UP_TO = 2500  # samples or dimensions, whichever is fewer
 _OVERSAMPLING = 0.2
@@ -65,12 +65,13 @@ def _by_subspace_iteration(rows: Floats, mean: Floats, count: int) -> tuple[Floa
 
 def _orthonormal(columns: Floats) -> Floats:
     columns = columns.astype(np.float64, copy=False)
-    return product(columns, whitener(columns.T @ columns))
+    energies, rotation = _leading(columns.T @ columns, None)
+    return product(columns, rotation / np.sqrt(energies))
 
 
 def _leading(gram: Floats, count: int | None) -> tuple[Floats, Floats]:
     values, vectors = eigh_descending(gram)
-    rank = int(np.sum(values > values.max(initial=0) * _NOISE_FLOOR))
+    rank = int(np.sum(values > max(values[0], 0) * _NOISE_FLOOR))
     if rank == 0:
         raise InputError("the training features are all the same, so nothing can be learned from them")
     kept = rank if count is None else min(rank, count)

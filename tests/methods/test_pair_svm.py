@@ -38,13 +38,7 @@ def test_scores_are_symmetric_ignore_length_and_agree_between_matrix_and_pairs()
     np.testing.assert_allclose(svm.compare(first, second).diagonal(), scores)
 
 
-def test_a_number_as_threshold_is_the_share_of_mismatched_training_pairs_accepted():
-    features, pairs, same, folds = people(0)
-    svm = PairSvm(threshold=0.1).fit(features, pairs, same, folds)
-    assert np.mean(scores_of(svm, features, pairs[~same]) > svm.threshold_) == pytest.approx(0.1, abs=0.006)
-
-
-@pytest.mark.parametrize(("threshold", "placed_by_chain"), [("held-out", True), ("svm", False), (0.1, False)])
+@pytest.mark.parametrize(("threshold", "placed_by_chain"), [("held-out", True), ("svm", False)])
 def test_the_chain_places_the_threshold_only_by_default(threshold, placed_by_chain):
     features, pairs, same, folds = people(0)
     chain = Chain([{"step": "pair-svm", "threshold": threshold}])
