@@ -1,9 +1,9 @@
 """Constructor parameters of methods and extractors: reading them, and checking users' values."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
@@ -19,7 +19,7 @@ def parameters_of(instance: object) -> dict[str, Any]:
 
 def construct(cls: type[T], parameters: Mapping[str, Any], name: str) -> T:
     """Build `cls`, once the parameters have been checked against its annotations. Errors call it `name`."""
-    model = _parameter_model(cls)
+    model = _parameter_model(cast(Hashable, cls))
     for key in parameters:
         if key not in model.model_fields:
             raise InputError(f"{name} has no parameter {key!r}; it takes {', '.join(model.model_fields) or 'none'}")
@@ -30,7 +30,7 @@ def construct(cls: type[T], parameters: Mapping[str, Any], name: str) -> T:
 
 
 @cache
-def _parameter_model(cls: type) -> type[BaseModel]:
+def _parameter_model(cls: Any) -> type[BaseModel]:
     fields: dict[str, Any] = {
         name: (
             Any if parameter.annotation is parameter.empty else parameter.annotation,

@@ -17,6 +17,7 @@ from pifr.experiment.plan import make_plan, open_data
 from pifr.experiment.protocol import Row, Selection
 from pifr.experiment.protocol_files import load_protocol
 from pifr.experiment.selection import select
+from pifr.features.export import write_crops
 from pifr.features.recipe import Recipe
 from pifr.features.stage import complete, needs_landmarks
 from pifr.features.store import FeatureSet
@@ -91,8 +92,6 @@ def export_crops(
         if own.only_subjects is None
     }
     protocol = protocol.model_copy(update={"features": {"crops": wanted}, "embeddings": {}, "rows": everything})
-    from pifr.features.export import write_crops
-
     with workers():
         extraction = Extraction(make_plan(protocol, open_data(protocol, paths_by_name(data))), optional_path(models))
         parts = [(dataset, own, extraction.landmarks_for(dataset, own)) for dataset, own in extraction.parts("crops")]

@@ -20,9 +20,9 @@ from pifr.experiment.model import Model
 from pifr.experiment.own_data import open_own
 from pifr.experiment.protocol import Selection, Source
 from pifr.experiment.selection import select
-from pifr.features.stage import extract_features, needs_landmarks
+from pifr.features.stage import extract_features, needs_landmarks, needs_points
 from pifr.features.store import FeatureSet
-from pifr.landmarks.stage import find_landmarks
+from pifr.landmarks.stage import Sources, find_landmarks
 from pifr.landmarks.store import LandmarkSet
 from pifr.parallel import workers
 
@@ -109,9 +109,8 @@ def _described(
         else:
             found = LandmarkSet.load(path) if kind else None
             if found is None and needs_landmarks(model.recipe):
-                found = find_landmarks(
-                    dataset, Path(scratch, "landmarks.npz"), annotations=optional_path(annotations), models=folder
-                )
+                sources = Sources(optional_path(annotations), "auto", folder, needs_points(model.recipe))
+                found = find_landmarks(dataset, Path(scratch, "landmarks.npz"), sources)
             features = extract_features(dataset, model.recipe, Path(scratch, "features.npz"), found, folder)
         rendition = Selection(low_resolution=features.recipe.low_resolution)
         yield FeatureSource([features]), select(rendition, replace(dataset, name=features.dataset.name))

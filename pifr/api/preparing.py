@@ -8,15 +8,15 @@ from typing import Any, Literal
 from pifr.api.arguments import PathLike, checked, optional_path, protocol_to_run
 from pifr.datasets.dataset import Dataset
 from pifr.errors import InputError
-from pifr.experiment.own_data import open_own
+from pifr.experiment.own_data import open_own, with_own_boxes
 from pifr.experiment.plan import used_experiments
 from pifr.experiment.protocol import Protocol, Source
 from pifr.experiment.selection import rendition_of, select
 from pifr.features.embeddings import import_features
 from pifr.features.recipe import Recipe
-from pifr.features.stage import complete, extract_features, needs_landmarks
+from pifr.features.stage import complete, extract_features, needs_landmarks, needs_points
 from pifr.features.store import FeatureSet
-from pifr.landmarks.stage import find_landmarks
+from pifr.landmarks.stage import Sources, find_landmarks
 from pifr.landmarks.store import LandmarkSet
 
 
@@ -38,13 +38,10 @@ def landmarks(
     opened = open_own(
         checked(Source, source=source, pattern=pattern, pairs=pairs), _dataset_name(dataset, chosen, source)
     )
-    return find_landmarks(
-        _selected(opened, chosen) if chosen else opened,
-        Path(output),
-        annotations=optional_path(annotations),
-        use=use or (chosen.landmarks if chosen else "auto"),
-        models=optional_path(models),
+    sources = Sources(
+        optional_path(annotations), use or (chosen.landmarks if chosen else "auto"), optional_path(models)
     )
+    return find_landmarks(_selected(opened, chosen) if chosen else opened, Path(output), sources)
 
 
 def features(
@@ -83,11 +80,11 @@ def features(
 
     wanted = _recipe(recipe, chosen)
     opened = _selected(opened, chosen, rendition_of(wanted.low_resolution)) if chosen else opened
-    wanted = complete(wanted, found is not None)
+    wanted = complete(with_own_boxes(wanted, opened), found is not None)
     with tempfile.TemporaryDirectory() as scratch:
         if found is None and needs_landmarks(wanted):
-            use = chosen.landmarks if chosen else "auto"
-            found = find_landmarks(opened, Path(scratch, "landmarks.npz"), use=use, models=optional_path(models))
+            sources = Sources(None, chosen.landmarks if chosen else "auto", optional_path(models), needs_points(wanted))
+            found = find_landmarks(opened, Path(scratch, "landmarks.npz"), sources)
         return extract_features(opened, wanted, Path(output), found, optional_path(models))
 
 

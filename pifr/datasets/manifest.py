@@ -32,8 +32,8 @@ def read_manifest(path: Path, check_files: bool = True) -> Dataset:
         first_line = (ids == ids[repeated].iloc[0]).idxmax()
         table.refuse(repeated, "path", f"is already listed on line {first_line}")
 
-    box_columns = _box_columns(table)
-    boxes = _boxes(table, box_columns, ids) if box_columns else {}
+    box_columns = find_box_columns(table)
+    boxes = read_boxes(table, box_columns, ids) if box_columns else {}
     if "id" in cells and "manifest_id" in cells:
         raise InputError(f"{path} has both 'id' and 'manifest_id', the name under which its 'id' is kept; rename one")
     further = cells.drop(columns=["path", "subject", "pose", "split", *box_columns], errors="ignore")
@@ -93,7 +93,7 @@ def _subjects(table: TextTable) -> pd.Series:
     return subjects
 
 
-def _box_columns(table: TextTable) -> list[str]:
+def find_box_columns(table: TextTable) -> list[str]:
     for columns in (_EDGES, _CORNER_AND_SIZE):
         missing = [column for column in columns if column not in table.cells]
         if not missing:
@@ -103,7 +103,7 @@ def _box_columns(table: TextTable) -> list[str]:
     return []
 
 
-def _boxes(table: TextTable, columns: list[str], ids: pd.Series) -> dict[str, Annotation]:
+def read_boxes(table: TextTable, columns: list[str], ids: pd.Series) -> dict[str, Annotation]:
     boxes = np.column_stack([table.numbers(column, allow_empty=True) for column in columns])
     if columns == _CORNER_AND_SIZE:
         boxes[:, 2:] += boxes[:, :2]

@@ -12,13 +12,14 @@ from pifr.arrays import Texts
 from pifr.datasets.dataset import Dataset
 from pifr.experiment import cache
 from pifr.experiment.feature_source import FeatureSource
+from pifr.experiment.own_data import with_own_boxes
 from pifr.experiment.plan import Plan
 from pifr.features.embeddings import import_features
 from pifr.features.recipe import Recipe
-from pifr.features.stage import complete, extract_features, needs_landmarks
+from pifr.features.stage import complete, extract_features, needs_landmarks, needs_points
 from pifr.features.store import FeatureSet
 from pifr.images import digest_files
-from pifr.landmarks.stage import find_landmarks, sources_key
+from pifr.landmarks.stage import Sources, find_landmarks, sources_key
 from pifr.landmarks.store import LandmarkSet
 
 logger = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ class Extraction:
         for (dataset_name, rendition), group in samples.groupby(["dataset", "rendition"]):
             dataset = self.plan.datasets[str(dataset_name)].subset(group["id"])
             fields = protocol.features[name].model_dump() | ({"low_resolution": rendition} if rendition else {})
-            parts.append((dataset, self._completed(Recipe.model_validate(fields), dataset)))
+            parts.append((dataset, self._completed(Recipe.model_validate(fields), self.plan.datasets[dataset.name])))
         return parts
 
     def landmarks_for(self, dataset: Dataset, recipe: Recipe) -> LandmarkSet | None:
@@ -56,25 +57,24 @@ class Extraction:
         """The landmarks of every image of one dataset for which some row needs them."""
         if name not in self._landmarks:
             protocol, whole = self.plan.protocol, self.plan.datasets[name]
-            recipes = {row: protocol.features[protocol.rows[row].features] for row in self.plan.runnable}
-            samples = self.plan.samples_of(
-                row for row in recipes if needs_landmarks(self._completed(recipes[row], whole))
-            )
+            recipes = {
+                row: self._completed(protocol.features[protocol.rows[row].features], whole)
+                for row in self.plan.runnable
+            }
+            samples = self.plan.samples_of(row for row, recipe in recipes.items() if needs_landmarks(recipe))
             dataset = whole.subset(samples.loc[samples["dataset"] == name, "id"])
             annotations = Path(protocol.annotations[name]) if name in protocol.annotations else None
-            sources = sources_key(dataset, annotations=annotations, use=protocol.landmarks, models=self.models)
-            path = cache.entry_path("landmarks", self._content(dataset), sources)
+            sources = Sources(annotations, protocol.landmarks, self.models, any(map(needs_points, recipes.values())))
+            path = cache.entry_path("landmarks", self._content(dataset), sources_key(dataset, sources))
             found = cache.load_entry(path, LandmarkSet.load)
             if found is None:
                 logger.info("finding landmarks in %d images of %s", len(dataset.samples), name)
-                found = find_landmarks(
-                    dataset, path, annotations=annotations, use=protocol.landmarks, models=self.models
-                )
+                found = find_landmarks(dataset, path, sources)
             self._landmarks[name] = found
         return self._landmarks[name]
 
     def _completed(self, recipe: Recipe, dataset: Dataset) -> Recipe:
-        return complete(recipe, dataset.name in self.plan.protocol.annotations)
+        return complete(with_own_boxes(recipe, dataset), dataset.name in self.plan.protocol.annotations)
 
     def _extracted(self, dataset: Dataset, recipe: Recipe) -> FeatureSet:
         content = self._content(dataset)

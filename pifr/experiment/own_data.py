@@ -9,9 +9,12 @@ from typing import Any
 from pifr import artifacts
 from pifr.datasets.dataset import Dataset
 from pifr.datasets.holdout import assign_split
-from pifr.datasets.registry import open_source
+from pifr.datasets.registry import DATASETS, open_source
 from pifr.errors import InputError
 from pifr.experiment.protocol import Experiment, Selection, Source
+from pifr.features.recipe import Recipe
+from pifr.features.stage import complete, needs_landmarks
+from pifr.features.store import IMPORTED
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +56,22 @@ def with_split(dataset: Dataset, source: Source) -> Dataset:
     )
     logger.info("the split is kept in %s", path)
     return dataset
+
+
+def with_own_boxes(recipe: Recipe, dataset: Dataset) -> Recipe:
+    """A user who lists boxes in a manifest means them to be used, unless the recipe says where to look."""
+    if (
+        recipe.frame
+        or recipe.crop
+        or recipe.extractor == IMPORTED
+        or dataset.name in DATASETS
+        or not dataset.annotation
+    ):
+        return recipe
+    marks = [mark for mark in map(dataset.annotation, dataset.samples["id"].tolist()) if mark]
+    if not marks or any(mark.points is not None for mark in marks) or needs_landmarks(complete(recipe)):
+        return recipe
+    return recipe.model_copy(update={"frame": "box"})
 
 
 def implied_experiment(dataset: Dataset, low_resolution: tuple[int, int] | None = None) -> Experiment:

@@ -39,7 +39,7 @@ def outline(protocol: Protocol, plan: Plan | None = None) -> Summary:
         notes=protocol.notes + _split_notes(splits),
         settings=protocol.settings,
         overrides=protocol.overrides,
-        roots={name: str(dataset.root) for name, dataset in plan.datasets.items()} if plan else {},
+        roots={name: str(dataset.root.resolve()) for name, dataset in plan.datasets.items()} if plan else {},
         versions={"pifr": __version__, "python": platform.python_version()}
         | {name: version(name) for name in _LIBRARIES},
         columns=columns + [AVERAGE] * any(AVERAGE in row.columns for row in rows),

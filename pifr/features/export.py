@@ -1,12 +1,14 @@
 """Writing frames out as images, for models that run outside pifr."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
 from PIL import Image
 
 from pifr.datasets.dataset import Dataset
 from pifr.datasets.text_tables import write_table
-from pifr.errors import InputError
+from pifr.errors import InputError, some_of
 from pifr.features.frames import cut_frames
 from pifr.features.recipe import Recipe
 from pifr.features.stage import build_extractor, complete, faces_for
@@ -17,19 +19,32 @@ from pifr.parallel import parallel_map, row_blocks
 _BLOCK_IMAGES = 64
 
 
-def export_crops(dataset: Dataset, recipe: Recipe, folder: Path, landmarks: LandmarkSet | None = None) -> Path:
-    """Write the frames that the recipe's extractor would see into a new folder, and return its `samples.csv`.
+def write_crops(parts: Sequence[tuple[Dataset, Recipe, LandmarkSet | None]], folder: Path) -> int:
+    """Write the frames that each recipe's extractor would see into a new folder, and return how many.
 
-    That file comes last. It is the sample table plus each crop's `path`, and `missed` where there are landmarks. Its
-    `id` column is what `import_features` joins on.
+    `samples.csv` comes last. It is the sample table plus each crop's `path`, and `missed` where there are landmarks.
+    Its `id` column is what `import_features` joins on.
     """
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is in use; name a new or empty folder for the crops")
+    ids = pd.concat([dataset.samples["id"] for dataset, _, _ in parts])
+    if ids.duplicated().any():
+        raise InputError(f"{some_of(ids[ids.duplicated()], 3)} would have two crops, which one id cannot tell apart")
+    tables: list[pd.DataFrame] = []
+    for part in parts:
+        tables.append(_write_part(*part, folder, sum(map(len, tables))))
+    write_table(folder / "samples.csv", pd.concat(tables).fillna(""))
+    return len(ids)
+
+
+def _write_part(
+    dataset: Dataset, recipe: Recipe, landmarks: LandmarkSet | None, folder: Path, first: int
+) -> pd.DataFrame:
     recipe, paths = complete(recipe, landmarks is not None), dataset.paths()
     faces, extractor = faces_for(dataset, digest_files(paths), recipe, landmarks), build_extractor(recipe)
     # Numbers, since an id may lead out of the folder, or differ from another only in its ending.
-    names = [f"crops/{row:06}.png" for row in range(len(paths))]
-    (folder / "crops").mkdir(parents=True)
+    names = [f"crops/{first + row:06}.png" for row in range(len(paths))]
+    (folder / "crops").mkdir(parents=True, exist_ok=True)
 
     def write(rows: slice) -> None:
         frames = cut_frames(paths[rows], faces and faces[rows], recipe, extractor)
@@ -38,7 +53,4 @@ def export_crops(dataset: Dataset, recipe: Recipe, folder: Path, landmarks: Land
 
     list(parallel_map(write, row_blocks(len(paths), _BLOCK_IMAGES), "crops"))
     table = dataset.samples.assign(path=names)
-    if faces:
-        table = table.assign(missed=["yes" if missed else "no" for missed in faces.missed])
-    write_table(folder / "samples.csv", table)
-    return folder / "samples.csv"
+    return table.assign(missed=["yes" if missed else "no" for missed in faces.missed]) if faces else table

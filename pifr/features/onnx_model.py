@@ -42,7 +42,7 @@ class OnnxModel(Extractor):
         try:
             import onnxruntime
         except ImportError:
-            raise UnavailableError("the onnx extractor needs onnxruntime; run `pip install 'pifr[onnx]'`") from None
+            raise UnavailableError("the onnx extractor needs onnxruntime; run `pip install onnxruntime`") from None
         path = self._find(models)
         if weights_hash(path) != self.sha256:
             raise InputError(f"{path} is not the model that the recipe records: its SHA-256 is not {self.sha256}")

@@ -5,12 +5,11 @@ import json
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from pifr import artifacts
-from pifr.arrays import Bools, Floats, Texts
+from pifr.arrays import Floats, Texts
 from pifr.datasets.dataset import Dataset
 from pifr.errors import InputError, some_of
 from pifr.features.extractor import Extractor
@@ -21,8 +20,6 @@ from pifr.features.store import IMPORTED, FeatureSet
 from pifr.images import digest_files
 from pifr.landmarks.alignment import FIVE_POINT_SIZE
 from pifr.landmarks.faces import Faces
-from pifr.landmarks.models import find_model
-from pifr.landmarks.stage import locate_faces
 from pifr.landmarks.store import LandmarkSet
 from pifr.parallel import parallel_map, row_blocks
 from pifr.parameters import construct, parameters_of
@@ -33,15 +30,6 @@ _BLOCK_BYTES = 16 << 20
 _PART_BYTES = 1 << 30  # workers never run further ahead of the disk than this
 
 Block = tuple[Floats, Floats | None]  # (n, blocks, values) features, and (n, 68, 2) points in the frames
-
-
-class Described(NamedTuple):
-    """The arrays of a `FeatureSet`, in memory."""
-
-    features: Floats
-    missed: Bools | None = None
-    yaw: Floats | None = None
-    points: Floats | None = None
 
 
 def complete(recipe: Recipe, has_landmarks: bool = False) -> Recipe:
@@ -69,6 +57,11 @@ def needs_landmarks(recipe: Recipe) -> bool:
     recipe = complete(recipe)
     on_face = recipe.frame not in ("whole", "centre")
     return recipe.yaw or recipe.mirror or on_face or build_extractor(recipe).needs_points
+
+
+def needs_points(recipe: Recipe) -> bool:
+    """Whether it takes more of a face than its box."""
+    return needs_landmarks(recipe.model_copy(update={"frame": "whole"}) if recipe.frame == "box" else recipe)
 
 
 def build_extractor(recipe: Recipe) -> Extractor:
@@ -105,17 +98,6 @@ def extract_features(
             writer.add("points", np.concatenate(points))  # type: ignore[arg-type]
         writer.metadata |= {"recipe": recipe.model_dump(mode="json"), "block_shape": block_shape, "inputs": inputs}
     return FeatureSet.load(output)
-
-
-def describe_images(paths: Sequence[Path], recipe: Recipe, models: Path | None = None) -> Described:
-    """What both stages would give for these images, with faces from the detector, and without writing a file."""
-    recipe = complete(recipe)
-    faces = locate_faces(paths, [None] * len(paths), find_model("dlib-68", models)) if needs_landmarks(recipe) else None
-    values, points = zip(*_describe(paths, faces, recipe, models)[1], strict=True)
-    features = np.concatenate(values).reshape(len(paths), -1)
-    if faces is None:
-        return Described(features)
-    return Described(features, faces.missed, _frame_yaw(faces, recipe), np.concatenate(points))
 
 
 def faces_for(dataset: Dataset, digests: Texts, recipe: Recipe, landmarks: LandmarkSet | None) -> Faces | None:

@@ -10,7 +10,7 @@ from pifr import artifacts
 from pifr.arrays import Array, Floats
 from pifr.datasets.dataset import Annotation
 from pifr.datasets.listing import Listing
-from pifr.datasets.manifest import _box_columns, _boxes
+from pifr.datasets.manifest import find_box_columns, read_boxes
 from pifr.datasets.marks import numbers_on_line
 from pifr.datasets.text_tables import TextTable, read_table, read_text, read_words, unguarded
 from pifr.errors import InputError, some_of
@@ -102,9 +102,9 @@ def id_list(path: Path, ids: Array) -> list[str]:
 
 def _read_csv(path: Path) -> Named:
     table = read_table(path, [("path", "id", "image", "file", "filename")])
-    names, box_columns = table.cells["path"], _box_columns(table)
+    names, box_columns = table.cells["path"], find_box_columns(table)
     lines = table.cells.index.to_series().astype(str)
-    given = _boxes(table, box_columns, lines) if box_columns else {}
+    given = read_boxes(table, box_columns, lines) if box_columns else {}
     boxes = np.array([given[line].box if line in given else np.full(4, np.nan) for line in lines])
     columns = _point_columns(table)
     if not columns and not box_columns:

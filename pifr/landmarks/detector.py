@@ -1,88 +1,77 @@
-"""dlib's HOG face detector and 68-point predictor, with cheap looks before costly ones."""
+"""dlib's 68 points on a face that its detectors find, and whether to trust them."""
 
-import threading
-from collections.abc import Iterator
-from functools import cache, lru_cache
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from pifr.arrays import Floats, Pixels
-from pifr.errors import InputError
-from pifr.images import resize
+from pifr.errors import InputError, UnavailableError
 from pifr.landmarks.faces import Face
 from pifr.landmarks.fitting import fallback_face, fit_template
-from pifr.landmarks.models import import_dlib
+from pifr.landmarks.models import find_model, import_dlib, weights_hash
+from pifr.landmarks.search import find_face, overlap
 
-# The detector sees faces of about 70 pixels and more, and its time grows with the area that it scans.
-_GLANCE_SHARE = 0.66  # of the shorter side
-_GLANCE_SIDE = 128
-_GLANCE_SCORE = 0.3  # a glance may cut a face off, so it must be surer than dlib's own threshold of 0
-_FIRST_AREA = 250**2
-_MAX_AREA = 2000**2
-_MIN_FINEST_AREA = 500**2
-
-_scanning = threading.Lock()  # a detector keeps the image that it is scanning
-
-
-def detect_face(image: Pixels, predictor_file: Path) -> Face:
-    """The face over the middle of a grey image, else the largest, else the fallback."""
-    image = np.ascontiguousarray(image)  # dlib misreads other strides, and says nothing
-    predictor = _predictor(predictor_file, predictor_file.stat().st_mtime_ns)
-    box = find_box(image)
-    if box is None:
-        return fallback_face(image.shape[1], image.shape[0])
-    shape = predictor(image, import_dlib().rectangle(*map(round, box.tolist())))
-    points = np.array([(point.x, point.y) for point in shape.parts()], float)
-    return Face(points, box, fit_template(points).yaw, "detected")
+# dlib's boxes are wider than the face; this share of one is about the square round the points.
+_BOX_SHARE = 0.85
+# The predictor knows near-frontal faces, and bends that shape over any profile. These limits catch most such fits.
+_TRUSTED_YAW = 27
+_TRUSTED_MISFIT = 0.012
+_TRUSTED_SCORE = 0.3
+_SURROUNDINGS = 0.4  # of a given box's side, searched all round it
+_IN_BOX_OVERLAP = 0.2
 
 
-def find_box(image: Pixels) -> Floats | None:
-    height, width = image.shape
-    side = max(1, round(min(width, height) * _GLANCE_SHARE))
-    left, top = (width - side) // 2, (height - side) // 2
+@dataclass(frozen=True)
+class Detector:
+    """The files of the 68-point predictor and, if there is one, of the CNN that finds what HOG misses."""
 
-    def scan_middle(scale: float, least_score: float) -> Floats:
-        return _scan(image[top : top + side, left : left + side], scale, least_score) + np.tile([left, top], 2)
+    predictor_file: Path
+    network_file: Path | None = None
 
-    def over_middle(boxes: Floats) -> Floats:
-        middle = np.array([width, height]) / 2
-        return boxes[((boxes[:, :2] <= middle) & (middle <= boxes[:, 2:])).all(axis=1)]
+    @classmethod
+    def find(cls, models: Path | None = None) -> Self:
+        import_dlib()
+        predictor_file = find_model("dlib-68", models)
+        try:
+            return cls(predictor_file, find_model("dlib-cnn", models))
+        except UnavailableError:
+            return cls(predictor_file)
 
-    if len(central := over_middle(scan_middle(_GLANCE_SIDE / side, _GLANCE_SCORE))):
-        return central[0]
-    for scale in _scales(width * height):
-        if len(boxes := _scan(image, scale, 0.0)):
-            # Before settling for a bystander, look closer for someone in the middle.
-            if len(central := over_middle(boxes)) or len(central := over_middle(scan_middle(2 * scale, 0.0))):
-                return central[0]
-            return boxes[np.argmax(np.prod(boxes[:, 2:] - boxes[:, :2], axis=1))]
-    return None
+    def versions(self) -> dict[str, str]:
+        network = {"network": weights_hash(self.network_file)} if self.network_file else {}
+        return {"dlib": import_dlib().__version__, "predictor": weights_hash(self.predictor_file), **network}
 
+    def face(self, image: Pixels) -> Face:
+        """The subject's face in a grey image, or else the fallback."""
+        return self._found(image, self.network_file) or fallback_face(image.shape[1], image.shape[0])
 
-def _scales(area: int) -> Iterator[float]:
-    """Ever closer looks, until the image has been doubled, or more than that if it is small."""
-    scanned, finest = _FIRST_AREA, min(max(4 * area, _MIN_FINEST_AREA), _MAX_AREA)
-    while scanned < finest:
-        yield (scanned / area) ** 0.5
-        scanned *= 4
-    yield (finest / area) ** 0.5
+    def face_in(self, image: Pixels, box: Floats) -> Face | None:
+        """The face in a given box, which it keeps. None where HOG sees none there, as on an object or a profile."""
+        margin = _SURROUNDINGS * (box[2:] - box[:2]).max()
+        left, top, right, bottom = np.maximum(0, box + np.array([-1, -1, 1, 1]) * margin).astype(int)
+        around = image[top:bottom, left:right]
+        face = self._found(around, None) if around.size else None
+        if face is None or overlap(face.box + np.tile([left, top], 2), box) < _IN_BOX_OVERLAP:
+            return None
+        return face._replace(points=face.points + np.array([left, top]), box=box)
 
-
-def _scan(image: Pixels, scale: float, least_score: float) -> Floats:
-    """(n, 4) boxes in the image's own pixels, the surest first."""
-    size = np.maximum(1, np.rint(np.array(image.shape[::-1]) * scale)).astype(int)
-    scaled = np.ascontiguousarray(resize(image, (int(size[0]), int(size[1]))))
-    with _scanning:
-        found, _, _ = _detector().run(scaled, 0, least_score)
-    edges = np.array([(box.left(), box.top(), box.right(), box.bottom()) for box in found]).reshape(-1, 4)
-    return (edges + 0.5) * np.tile(image.shape[::-1] / size, 2) - 0.5
-
-
-@cache
-def _detector() -> Any:
-    return import_dlib().get_frontal_face_detector()
+    def _found(self, image: Pixels, network_file: Path | None) -> Face | None:
+        image = np.ascontiguousarray(image)  # dlib misreads other strides, and says nothing
+        predictor = _predictor(self.predictor_file, self.predictor_file.stat().st_mtime_ns)
+        sighting = find_face(image, network_file)
+        if sighting is None:
+            return None
+        shape = predictor(image, import_dlib().rectangle(*map(round, sighting.box.tolist())))
+        points = np.array([(point.x, point.y) for point in shape.parts()], float)
+        fit = fit_template(points)
+        trusted = abs(fit.yaw) < _TRUSTED_YAW and fit.misfit <= _TRUSTED_MISFIT and sighting.score >= _TRUSTED_SCORE
+        middle = np.tile((sighting.box[:2] + sighting.box[2:]) / 2, 2)
+        return Face(
+            points, middle + (sighting.box - middle) * _BOX_SHARE, fit.yaw, "detected" if trusted else "doubtful"
+        )
 
 
 @lru_cache(maxsize=1)

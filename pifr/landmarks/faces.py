@@ -10,6 +10,7 @@ from pifr.arrays import Bools, Floats, Ints, Texts
 
 Origin = Literal[
     "detected",  # dlib found the face and placed the points
+    "doubtful",  # dlib found the face, but at such a turn, or so faintly, that its points may be far off
     "annotated",  # the points were given
     "fitted",  # a few points were given, and the template supplies the rest
     "box",  # only a box was given; the points are the frontal template's

@@ -17,7 +17,7 @@ def import_dlib() -> Any:
         import dlib
     except ImportError as error:
         raise UnavailableError(
-            f"this needs dlib ({error}); run `pip install 'pifr[dlib]'`, which needs a C++ compiler, "
+            f"this needs dlib ({error}); run `pip install dlib`, which needs a C++ compiler, "
             "or `conda install -c conda-forge dlib`"
         ) from None
     return dlib

@@ -13,7 +13,14 @@ from pifr.parallel import parallel_map, row_blocks
 _COLUMNS, _ROWS = 8, 6
 _TILE, _CAPTION = 200, 28
 _VIEW_BOXES = 1.8  # a tile shows this many times the face's box
-_COLOURS = {"detected": "#40e060", "annotated": "#40c8ff", "fitted": "#ffd020", "box": "#ff9020", "fallback": "#ff4040"}
+_COLOURS = {
+    "detected": "#40e060",
+    "doubtful": "#e070ff",
+    "annotated": "#40c8ff",
+    "fitted": "#ffd020",
+    "box": "#ff9020",
+    "fallback": "#ff4040",
+}
 
 
 def write_contact_sheets(landmarks: LandmarkSet, folder: Path) -> list[Path]:

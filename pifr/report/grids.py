@@ -83,7 +83,7 @@ def _beside_published(summary: Summary, cells: dict[tuple[str, str], Cell]) -> l
         if published and row.published_standard_error:
             published += f" \N{PLUS-MINUS SIGN} {row.published_standard_error:.2f}"
         lines.append(
-            [_label(row, summary), _measured(cell, summary), published, _difference(cell, summary), _count(cell)]
+            [_label(row, summary), _measured(cell, summary), published, _difference(cell, summary), count_text(cell)]
         )
     return lines
 
@@ -92,7 +92,7 @@ def _above_published(summary: Summary, cells: dict[tuple[str, str], Cell]) -> li
     lines = [["method", *summary.columns, "correct"]]
     for row in summary.rows:
         own = [cells[row.id, column] for column in summary.columns]
-        count = _count(own[-1]) if own[-1].column == AVERAGE else ", ".join(filter(None, map(_count, own)))
+        count = count_text(own[-1]) if own[-1].column == AVERAGE else ", ".join(filter(None, map(count_text, own)))
         lines.append([_label(row, summary), *(_measured(cell, summary) for cell in own), count])
         for title, text in (("published", _published), ("difference", _difference)):
             if any(texts := [text(cell, summary) for cell in own]):
@@ -123,7 +123,7 @@ def _shown_spreads(summary: Summary) -> list[str]:
     return [cell.spread.kind for cell in summary.cells if cell.spread and _shows_spread(cell, summary)]
 
 
-def _digits(summary: Summary) -> int:
+def decimals(summary: Summary) -> int:
     return 2 if summary.task == "verification" else 1
 
 
@@ -131,22 +131,22 @@ def _measured(cell: Cell, summary: Summary) -> str:
     if cell.value is None:
         return "n/a" if cell.status == "not applicable" else "skipped" if cell.reason else "-"
     spread = (
-        f" \N{PLUS-MINUS SIGN} {cell.spread.value:.{_digits(summary)}f}"
+        f" \N{PLUS-MINUS SIGN} {cell.spread.value:.{decimals(summary)}f}"
         if cell.spread and _shows_spread(cell, summary)
         else ""
     )
-    return f"{cell.value:.{_digits(summary)}f}{spread}"
+    return f"{cell.value:.{decimals(summary)}f}{spread}"
 
 
 def _published(cell: Cell, summary: Summary) -> str:
-    return "" if cell.published is None else f"{cell.published:.{_digits(summary)}f}"
+    return "" if cell.published is None else f"{cell.published:.{decimals(summary)}f}"
 
 
 def _difference(cell: Cell, summary: Summary) -> str:
-    return "" if cell.difference is None else f"{cell.difference:+.{_digits(summary)}f}"
+    return "" if cell.difference is None else f"{cell.difference:+.{decimals(summary)}f}"
 
 
-def _count(cell: Cell) -> str:
+def count_text(cell: Cell) -> str:
     return "" if cell.correct is None else f"{round(cell.correct, 1):.10g}/{cell.total}"
 
 
@@ -160,7 +160,7 @@ def _misses(summary: Summary) -> list[str]:
         return []
     parts = [
         f"{cell.method}{f' {cell.column}' * (cell.column != AVERAGE)} {cell.missed}"
-        + ("" if cell.value_misses_wrong is None else f" ({cell.value_misses_wrong:.{_digits(summary)}f})")
+        + ("" if cell.value_misses_wrong is None else f" ({cell.value_misses_wrong:.{decimals(summary)}f})")
         for cell in overall
     ]
     return [

@@ -64,7 +64,7 @@ def test_a_matlab_file_runs_as_it_is(cells, tmp_path):
 
 def test_a_gallery_grows_and_names_its_people_but_not_strangers(pifr, heads, manifest, head_features, tmp_path):
     model, gallery, marks = tmp_path / "model.npz", tmp_path / "gallery.npz", ["--landmarks", heads / "landmarks.csv"]
-    pifr("train", "lda", head_features, "-o", model)
+    pifr("train", "dpfd", head_features, "-o", model)
 
     def enroll(subjects, *flags):
         chosen = manifest[manifest["subject"].isin(subjects) & (manifest["light"] == "0")]

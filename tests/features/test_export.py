@@ -4,7 +4,7 @@ import pytest
 
 from pifr.errors import InputError
 from pifr.features.embeddings import import_features
-from pifr.features.export import export_crops
+from pifr.features.export import write_crops
 from pifr.features.recipe import Recipe
 from pifr.features.stage import extract_features
 from pifr.images import load_image
@@ -13,7 +13,8 @@ RECIPE = Recipe(extractor="pixels", parameters={"colour": True}, frame="five-poi
 
 
 def test_crops_come_back_as_the_features_of_the_same_samples(dataset, landmarks, tmp_path):
-    table = pd.read_csv(export_crops(dataset, RECIPE, tmp_path / "out", landmarks)).iloc[::-1]
+    assert write_crops([(dataset, RECIPE, landmarks)], tmp_path / "out") == 5
+    table = pd.read_csv(tmp_path / "out" / "samples.csv").iloc[::-1]
     assert not table["id"].str.startswith("=").any()  # a spreadsheet would run it
     crops = np.array([load_image(tmp_path / "out" / path, colour=True) for path in table["path"]])
     assert crops.shape == (5, 112, 112, 3)
@@ -25,4 +26,4 @@ def test_crops_come_back_as_the_features_of_the_same_samples(dataset, landmarks,
 
 def test_a_folder_in_use_is_refused(dataset, landmarks, tmp_path):
     with pytest.raises(InputError, match="in use"):
-        export_crops(dataset, RECIPE, tmp_path, landmarks)
+        write_crops([(dataset, RECIPE, landmarks)], tmp_path)

@@ -10,7 +10,7 @@ from pifr import artifacts
 from pifr.errors import InputError
 from pifr.features import stage
 from pifr.features.recipe import Recipe
-from pifr.features.stage import complete, describe_images, extract_features, needs_landmarks
+from pifr.features.stage import complete, extract_features, needs_landmarks
 from pifr.images import load_image
 from pifr.parallel import workers
 
@@ -102,15 +102,10 @@ def test_a_bad_image_leaves_the_earlier_output(dataset, tmp_path):
     assert (tmp_path / "f.npz").read_bytes() == before
 
 
-def test_replay_in_memory_equals_the_stage(dataset, tmp_path):
-    stored = extract_features(dataset, Recipe(extractor="lbp"), tmp_path / "f.npz")
-    np.testing.assert_array_equal(describe_images(dataset.paths(), stored.recipe).features, stored.features)
-
-
-def test_pixels_import_nothing_heavy(dataset):
+def test_pixels_import_nothing_heavy(dataset, tmp_path):
+    (tmp_path / "one.csv").write_text(f"path,subject\n{dataset.paths()[1]},a", encoding="utf-8")
     code = (
-        "import sys, pathlib; from pifr.features.stage import Recipe, describe_images;"
-        "describe_images([pathlib.Path(sys.argv[1])], Recipe(extractor='pixels'));"
-        "print(sys.modules.keys() & {'numba', 'scipy', 'sklearn', 'dlib'})"
+        "import sys; from pifr import api; api.features('one.csv', 'f.npz', extractor='pixels');"
+        "print(sys.modules.keys() & {'numba', 'scipy', 'sklearn', 'dlib', 'matplotlib'})"
     )
-    assert subprocess.check_output([sys.executable, "-c", code, dataset.paths()[0]], text=True).strip() == "set()"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).strip() == "set()"

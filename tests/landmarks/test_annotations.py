@@ -6,7 +6,7 @@ from scipy.io import savemat
 
 from pifr.errors import InputError
 from pifr.landmarks.annotations import read_annotations
-from pifr.landmarks.stage import find_landmarks
+from pifr.landmarks.stage import Sources, find_landmarks
 
 FIVE = np.array([(38.5, 52), (74, 51), (56, 72), (41, 92), (71, 92)])
 IDS = ["Zoë/1.png", "bo/1.png", "bo/2.v2.png"]
@@ -64,13 +64,13 @@ def test_boxes_come_from_every_table(blanks, tmp_path):
     savemat(tmp_path / "b.mat", {"ids": IDS, "boxes": BOXES + 1})
     for name in ("b.csv", "b.npz", "b.mat"):
         np.testing.assert_array_equal(
-            find_landmarks(blanks, tmp_path / "l.npz", annotations=tmp_path / name).box, BOXES
+            find_landmarks(blanks, tmp_path / "l.npz", Sources(annotations=tmp_path / name)).box, BOXES
         )
 
 
 def test_rows_may_have_fewer_points_or_none(blanks, tmp_path):
     source = write_csv(tmp_path / "a.csv", points=[FIVE, FIVE[:2], []])
-    found = find_landmarks(blanks, tmp_path / "l.npz", annotations=source, use="annotations")
+    found = find_landmarks(blanks, tmp_path / "l.npz", Sources(annotations=source, use="annotations"))
     assert found.origin.tolist() == ["fitted", "fitted", "fallback"]
 
 

@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
 
+from pifr.datasets.registry import open_dataset
 from pifr.images import load_image, resize
-from pifr.landmarks.detector import detect_face, find_box
+from pifr.landmarks.detector import Detector
+from pifr.landmarks.search import find_face, overlap
+
+
+def detect_face(image, predictor):
+    return Detector(predictor).face(image)
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +33,9 @@ def test_the_face_over_the_middle_wins_and_else_the_largest(portrait):
     head = portrait[45:205, 45:205]
     scene = np.full((250, 560), 128, np.uint8)
     scene[:, :250], scene[30:210, 380:] = resize(head, (250, 250)), resize(head, (180, 180))
-    assert find_box(scene)[2] < 250
+    assert find_face(scene).box[2] < 250
     scene[75:175, 230:330] = resize(head, (100, 100))
-    left, _, right, _ = find_box(scene)
+    left, _, right, _ = find_face(scene).box
     assert left < 280 < right
 
 
@@ -43,3 +49,24 @@ def test_yaw_rises_as_pointing04_pan_falls(real_data, predictor):
     paths = [next(real_data("pointing04").glob(f"*02/*021??+0{pan:+}.jpg")) for pan in (45, 15, -15, -45)]
     yaws = [detect_face(load_image(path), predictor).yaw for path in paths]
     assert yaws == sorted(yaws) and yaws[0] < -20 and yaws[-1] > 20
+
+
+def test_a_profile_is_found_on_and_off_centre_and_its_points_are_marked(real_data, predictor):
+    detector = Detector.find()
+    if detector.network_file is None:
+        pytest.skip("needs dlib's CNN detector: pifr fetch dlib-cnn")
+    pointing = open_dataset("pointing04", real_data("pointing04"))
+    profiles = pointing.samples["id"][pointing.samples["pose"].isin(["-90", "90"])]
+    missed_by_hog = (name for name in profiles if find_face(load_image(pointing.root / name)) is None)
+    for name, shift in zip(missed_by_hog, (0, 50), strict=False):
+        face = detector.face(np.pad(load_image(pointing.root / name), ((0, 0), (shift, 0)), "edge"))
+        assert face.origin == "doubtful"
+        assert overlap(face.box, pointing.annotation(name).box + np.array([shift, 0, shift, 0])) >= 0.4
+
+
+def test_a_given_box_gets_real_points_if_it_holds_a_face(portrait, predictor):
+    scene, detector = np.hstack([np.full_like(portrait, 90), portrait]), Detector(predictor)
+    whole = detector.face(portrait)
+    boxed = detector.face_in(scene, whole.box + np.array([250, 0, 250, 0]))
+    assert np.linalg.norm(boxed.points - (250, 0) - whole.points, axis=1).mean() < 4
+    assert detector.face_in(scene, whole.box) is None

@@ -9,7 +9,7 @@ from pifr.datasets.dataset import Annotation
 from pifr.errors import InputError, UnavailableError
 from pifr.landmarks import models
 from pifr.landmarks.sheet import write_contact_sheets
-from pifr.landmarks.stage import find_landmarks, sources_key
+from pifr.landmarks.stage import Sources, find_landmarks, sources_key
 from pifr.landmarks.template import SHAPE
 
 POINTS = SHAPE[:, :2] + (120, 50)
@@ -23,7 +23,7 @@ def no_dlib(monkeypatch):
 
 
 def test_an_image_with_no_face_stays_in_the_set(blanks, tmp_path, no_dlib):
-    found = find_landmarks(replace(blanks, annotation=MARKS.get), tmp_path / "l.npz", use="annotations")
+    found = find_landmarks(replace(blanks, annotation=MARKS.get), tmp_path / "l.npz", Sources(use="annotations"))
     assert found.origin.tolist() == ["annotated", "box", "fallback"] and found.missed.tolist() == [False, False, True]
     np.testing.assert_array_equal(found.points[0], POINTS)
     np.testing.assert_array_equal(found.box[1:], [[10, 20, 90, 100], [70, 50, 170, 150]])
@@ -33,7 +33,7 @@ def test_an_image_with_no_face_stays_in_the_set(blanks, tmp_path, no_dlib):
 
 
 def test_a_sheet_shows_each_origin_in_its_colour_with_misses_first(blanks, tmp_path):
-    found = find_landmarks(replace(blanks, annotation=MARKS.get), tmp_path / "l.npz", use="annotations")
+    found = find_landmarks(replace(blanks, annotation=MARKS.get), tmp_path / "l.npz", Sources(use="annotations"))
     [sheet] = write_contact_sheets(found, tmp_path / "sheets")
     tiles = np.split(np.array(Image.open(sheet))[:198], 3, axis=1)
     for tile, colour in zip(tiles, [(255, 64, 64), (64, 200, 255), (255, 144, 32)], strict=True):
@@ -43,7 +43,7 @@ def test_a_sheet_shows_each_origin_in_its_colour_with_misses_first(blanks, tmp_p
 def test_the_detector_takes_only_what_is_left_to_it(blanks, tmp_path, predictor):
     marked = replace(blanks, annotation=MARKS.get).subset(["Zoë/1.png", "bo/2.v2.png"])
     assert find_landmarks(marked, tmp_path / "l.npz").missed.tolist() == [False, True]
-    assert find_landmarks(marked.subset(MARKS), tmp_path / "l.npz", use="detector").missed.all()
+    assert find_landmarks(marked.subset(MARKS), tmp_path / "l.npz", Sources(use="detector")).missed.all()
 
 
 def test_the_key_follows_annotations_and_needs_no_dlib_for_them(blanks, no_dlib):
@@ -52,20 +52,20 @@ def test_the_key_follows_annotations_and_needs_no_dlib_for_them(blanks, no_dlib)
         for shift in (0, 0, 1)
     )
     assert first == same != moved
-    with pytest.raises(UnavailableError, match=r"pifr\[dlib\]"):
+    with pytest.raises(UnavailableError, match=r"pip install dlib"):
         sources_key(blanks)
     with pytest.raises(InputError, match="is annotated"):
-        sources_key(blanks, use="annotations")
+        sources_key(blanks, Sources(use="annotations"))
 
 
 def test_the_key_follows_the_weights_and_a_damaged_model_is_named(blanks, tmp_path, dlib):
     keys = set()
     for weights in ("one", "other"):
         (tmp_path / PREDICTOR).write_text(weights)
-        keys.add(sources_key(blanks, models=tmp_path))
+        keys.add(sources_key(blanks, Sources(models=tmp_path)))
     assert len(keys) == 2
     with pytest.raises(InputError, match=PREDICTOR):
-        find_landmarks(blanks, tmp_path / "l.npz", models=tmp_path)
+        find_landmarks(blanks, tmp_path / "l.npz", Sources(models=tmp_path))
 
 
 def test_models_are_sought_in_order(tmp_path, monkeypatch):

@@ -80,12 +80,12 @@ def _add_metrics(result: Result, names: Sequence[str]) -> None:
 
 def _intervals(summary: Summary, metric: str) -> Grid:
     cells = {(cell.method, cell.column): cell for cell in summary.cells if cell.metric == metric}
-    digits = grids._digits(summary)
+    digits = grids.decimals(summary)
 
     def text(cell: Cell) -> str:
         if cell.interval is None:
             return ""
-        count = grids._count(cell) or f"of {cell.total}"
+        count = grids.count_text(cell) or f"of {cell.total}"
         return f"{cell.interval[0]:.{digits}f}\N{EN DASH}{cell.interval[1]:.{digits}f}\n{count}"
 
     lines = [[row.label, *(text(cells[row.id, column]) for column in summary.columns)] for row in summary.rows]
