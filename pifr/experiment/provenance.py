@@ -4,12 +4,14 @@ import platform
 import posixpath
 from collections.abc import Iterable
 from importlib.metadata import version
+from typing import Literal
 
 import pandas as pd
 
 from pifr import __version__
 from pifr.datasets.registry import DATASETS
 from pifr.experiment.cache import fingerprint
+from pifr.experiment.feature_source import FeatureSource
 from pifr.experiment.plan import Plan
 from pifr.experiment.protocol import AVERAGE, Experiment, Protocol
 from pifr.experiment.rows import steps_for
@@ -17,10 +19,13 @@ from pifr.experiment.scoring import Outcome
 from pifr.experiment.selection import declared_columns, ordered_columns
 from pifr.experiment.splits import Split
 from pifr.experiment.summary import RowSummary, Summary
+from pifr.features.stage import build_extractor
+from pifr.features.store import IMPORTED
 from pifr.methods.chain import Chain
 
 UNLABELLED_MARK = "uses the unlabelled test images"
 TRUE_POSE_MARK = "needs the probe's true pose"
+PRETRAINED_MARK = "uses a network trained on outside identities"
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "pillow")
 
 
@@ -47,10 +52,17 @@ def outline(protocol: Protocol, plan: Plan | None = None) -> Summary:
     )
 
 
-def record_run(row: RowSummary, splits: list[Split], outcomes: list[Outcome]) -> None:
-    """Add what only the run shows: the fitted steps, and which samples were tested."""
+def record_run(row: RowSummary, splits: list[Split], outcomes: list[Outcome], source: FeatureSource) -> None:
+    """Add what only the run shows: the features, the fitted steps, and which samples were tested."""
+    if source.recipe.extractor == IMPORTED:
+        row.outside_data = "unknown"
+    else:
+        row.features = str(source.recipe)
+        with_landmarks: Literal["none", "landmarks"] = "none" if source.sets[0].points is None else "landmarks"
+        row.outside_data = "identities" if build_extractor(source.recipe).pretrained else with_landmarks
     chain = Chain(outcomes[0].facts["steps"])
     _describe_chain(row, chain)
+    row.marks += [PRETRAINED_MARK] * (row.outside_data == "identities")
     for key in outcomes[0].facts["chosen"]:
         row.tuned[key] = [outcome.facts["chosen"][key] for outcome in outcomes]
     row.split_hash = fingerprint([_roles(split) for split in splits])

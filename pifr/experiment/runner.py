@@ -84,9 +84,8 @@ def assemble(plan: Plan, jobs: list[Job], seed: int | None) -> Result:
         if own:
             result.trials |= {name: Trial.of(job.split) for name, job in own.items()}
             result.outcomes[row.id] = {name: job.outcome for name, job in own.items() if job.outcome}
-            record_run(row, [job.split for job in own.values()], list(result.outcomes[row.id].values()))
-            if plan.protocol.rows[row.id].features not in plan.protocol.embeddings:
-                row.features = str(next(iter(own.values())).source.recipe)
+            splits, source = [job.split for job in own.values()], next(iter(own.values())).source
+            record_run(row, splits, list(result.outcomes[row.id].values()), source)
     return fill_in(result, parse_metrics(plan.protocol.metrics, plan.protocol.task))
 
 

@@ -51,6 +51,7 @@ class RowSummary(Record):
     steps: list[dict[str, Any]] = []
     scorer: str | None = None
     supervision: str | None = None
+    outside_data: Literal["none", "landmarks", "identities", "unknown"] | None = None
     marks: list[str] = []
     note: str | None = None
     tuned: dict[str, list[Any]] = {}

@@ -31,6 +31,7 @@ class DlibResnet(Extractor):
     sizes: ClassVar[Mapping[str, tuple[int, int]]] = dict.fromkeys(("whole", "box", "aligned"), (_SIDE, _SIDE))
     face_frame = "aligned"
     holds_gil = True
+    pretrained = True
     colour = True
 
     def settle(self, frame: str, size: tuple[int, int]) -> None:

@@ -24,6 +24,7 @@ class Extractor(ABC):
     sizes: ClassVar[Mapping[str, tuple[int, int]]] = {"whole": (128, 128), "box": (128, 128), "aligned": (100, 120)}
     face_frame: ClassVar[str | None] = None  # for a model of faces, the alignment that it was trained with
     holds_gil: ClassVar[bool] = False  # then it runs in processes, and must pickle
+    pretrained: ClassVar[bool] = False  # on identities from outside the protocol
     colour: bool = False
 
     @property

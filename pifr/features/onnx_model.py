@@ -23,6 +23,7 @@ class OnnxModel(Extractor):
 
     sizes: ClassVar[Mapping[str, tuple[int, int]]] = dict.fromkeys(("whole", "box", "aligned"), (112, 112))
     face_frame = "five-point"
+    pretrained = True
     colour = True
 
     file: str

@@ -21,6 +21,8 @@ _FIRST_AREA = 250**2
 _MAX_AREA = 2000**2
 _MIN_FINEST_AREA = 500**2
 _NETWORK_AREAS = (250**2, 500**2)
+_HINT_SCORE = -1.0
+_HINT_OVERLAP = 0.2
 _FAINT_SCORE = -2.0
 _SAME_FACE_OVERLAP = 0.35
 
@@ -35,10 +37,13 @@ class Sighting(NamedTuple):
 
 
 def find_face(image: Pixels, network_file: Path | None = None) -> Sighting | None:
-    """The face over the middle of a grey image, else the largest. The CNN runs only where HOG finds nothing."""
+    """The face over the middle of a grey image, else the largest. The CNN runs only for what HOG has missed."""
     found = _by_hog(image)
-    if found is None and network_file is not None:
+    if network_file is not None and found is None:
         found = _by_network(image, network_file)
+    elif network_file is not None and found is not None and _may_be_a_bystander(found, image):
+        second = _by_network(image, network_file)
+        found = second if second is not None and len(_over_middle(second[None], image)) else found
     return None if found is None else Sighting(found[:4], float(found[4]))
 
 
@@ -67,6 +72,14 @@ def _by_hog(image: Pixels) -> Floats | None:
                 return central[0]
             return found[np.argmax(_areas(found))]
     return None
+
+
+def _may_be_a_bystander(found: Floats, image: Pixels) -> bool:
+    """Whether the face is off the middle, while HOG has a hint of another one there."""
+    if len(_over_middle(found[None], image)):
+        return False
+    hints = _over_middle(_scan(image, (_FIRST_AREA / image.size) ** 0.5, _HINT_SCORE), image)
+    return bool((overlap(hints, found) < _HINT_OVERLAP).any())
 
 
 def _by_network(image: Pixels, network_file: Path) -> Floats | None:

@@ -57,7 +57,8 @@ def recipes(summary: Summary) -> list[str]:
             f"{key} from {_plain(list(dict.fromkeys(map(_plain, values))))}" for key, values in row.tuned.items()
         )
         chain = " > ".join(filter(None, [row.features, *steps]))
-        learns = f" [{row.supervision}]" if row.supervision else ""
+        outside = f"; outside data: {row.outside_data}" if row.outside_data else ""
+        learns = f" [trained on {row.supervision}{outside}]" if row.supervision else ""
         lines.append(f"{row.id}{learns}: {chain}" + f"; tuned on each split's training data: {tuned}" * bool(tuned))
     return lines
 
