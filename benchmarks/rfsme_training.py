@@ -19,7 +19,7 @@ import torch
 from tabulate import tabulate
 
 from pifr.arrays import Floats, Texts
-from pifr.datasets.lfw import read_lfw
+from pifr.datasets.registry import open_dataset
 from pifr.datasets.synthetic.render import Camera, Light, Person, Sitting, View
 from pifr.images import load_image
 from pifr.methods.pca import Pca
@@ -70,7 +70,7 @@ def synthetic_heads(shape: Shape, names: list[str]) -> Images:
 
 def lfw_pixels(shape: Shape, root: Path) -> tuple[Images, Images]:
     """Training and held-out people, with at most as many images each as the shape has poses."""
-    dataset = read_lfw(root)
+    dataset = open_dataset("lfw", root)
     samples = dataset.samples.groupby("subject").head(len(shape.yaws))
     counts = samples["subject"].value_counts().sort_index().sample(frac=1, random_state=0)
     people = counts.sort_values(ascending=False, kind="stable").index
