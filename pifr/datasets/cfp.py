@@ -1,4 +1,4 @@
-"""Celebrities in Frontal-Profile, with its ten folds of frontal-profile pairs."""
+"""Celebrities in Frontal-Profile, with its ten folds of frontal-profile or of frontal-frontal pairs."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -18,6 +18,15 @@ _POINTS = 30
 
 
 def read_cfp(listing: Listing) -> Dataset:
+    return _read(listing, "cfp", "FP")
+
+
+def read_cfp_ff(listing: Listing) -> Dataset:
+    return _read(listing, "cfp-ff", "FF")
+
+
+def _read(listing: Listing, name: str, split: str) -> Dataset:
+    """`split` is the owners' name for the pairs: the initials of their two images' poses."""
     images = listing.images(r"\d+")
     folders = listing.last_folders(images["folder"], 2)
     images = images.join(folders.str.extract(r"^(?P<subject>\d+)/(?P<pose>frontal|profile)$")).dropna()
@@ -27,12 +36,12 @@ def read_cfp(listing: Listing) -> Dataset:
     refuse_copies(listing.root, images, ["key"])
     folder, samples = settle(listing.root, images, ["subject", "pose", "key"])
     ids = dict(zip(samples.pop("key"), samples["id"], strict=True))
-    pairs = _read_protocol(_protocol_folder(listing, folder), ids)
+    pairs = _read_protocol(_protocol_folder(listing, folder), split, ids)
 
     fiducials = child(folder.parent, "Fiducials") or child(folder.parent, "Fiducial")
     owners_images = fiducials and folder.name.lower() == "images"
     annotation = partial(_fiducials, folder, fiducials) if fiducials and owners_images else None
-    return Dataset("cfp", folder, with_folds(samples, pairs), pairs, annotation)
+    return Dataset(name, folder, with_folds(samples, pairs), pairs, annotation)
 
 
 def _key(path: str) -> str:
@@ -49,25 +58,25 @@ def _protocol_folder(listing: Listing, images: Path) -> Path:
     raise InputError(f"CFP's Protocol folder is neither in {listing.root} nor beside its Data folder")
 
 
-def _read_protocol(folder: Path, ids: dict[str, str]) -> pd.DataFrame:
+def _read_protocol(folder: Path, split: str, ids: dict[str, str]) -> pd.DataFrame:
     lists = Listing.of(folder)
     files = {path.lower(): folder / path for path in lists.ending_in(".txt")}
-    frontal, profile = (_numbered_images(lists, name, ids) for name in ("Pair_list_F.txt", "Pair_list_P.txt"))
-    folds = sorted({name.split("/")[2] for name in files if name.startswith("split/fp/") and name.count("/") == 3})
+    list_names = [f"Pair_list_{pose}.txt" for pose in split]
+    first, second = (_numbered_images(lists, name, ids) for name in list_names)
+    prefix = f"split/{split.lower()}/"
+    folds = sorted({name.split("/")[2] for name in files if name.startswith(prefix) and name.count("/") == 3})
     if not folds:
-        raise InputError(f"{folder} has no folds; expected files such as Split/FP/01/same.txt")
+        raise InputError(f"{folder} has no folds; expected files such as Split/{split}/01/same.txt")
 
     def rows() -> Iterator[tuple[str, str, bool, str]]:
         for fold in range(1, len(folds) + 1):
             for kind in ("same", "diff"):
-                if (path := files.get(f"split/fp/{fold:02}/{kind}.txt")) is None:
-                    raise InputError(f"{folder} lacks Split/FP/{fold:02}/{kind}.txt")
+                if (path := files.get(f"{prefix}{fold:02}/{kind}.txt")) is None:
+                    raise InputError(f"{folder} lacks Split/{split}/{fold:02}/{kind}.txt")
                 for line, words in read_words(path):
-                    if len(words) != 2 or words[0] not in frontal or words[1] not in profile:
-                        raise line_error(
-                            path, line, "expected a number from Pair_list_F.txt and one from Pair_list_P.txt"
-                        )
-                    yield frontal[words[0]], profile[words[1]], kind == "same", str(fold)
+                    if len(words) != 2 or words[0] not in first or words[1] not in second:
+                        raise line_error(path, line, "expected a number from {} and one from {}".format(*list_names))
+                    yield first[words[0]], second[words[1]], kind == "same", str(fold)
 
     return pair_table(rows())
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,17 +19,19 @@ class KnownDataset:
     """`reader` is the `module:function` that takes a `Listing`. `obtain` says how to get the images.
 
     pifr draws the images of a `generated` dataset itself, so their bytes may differ between machines. It has a
-    manifest, and its reader takes the root.
+    manifest, and its reader takes the root. `images_of` is the dataset's own name, or that of another whose images it
+    pairs differently.
     """
 
     reader: str
     title: str
     obtain: str
     generated: bool
+    images_of: str
 
 
 DATASETS = {
-    name: KnownDataset(f"pifr.datasets.{module}:read_{name}", title, how_to_obtain(name), module == "synthetic")
+    name: KnownDataset(f"pifr.datasets.{module}:read_{name}", title, how_to_obtain(name), module == "synthetic", name)
     for name, module, title in [
         ("calfw", "cross_lfw", "Cross-Age LFW"),
         ("cfp", "cfp", "Celebrities in Frontal-Profile"),
@@ -43,6 +45,7 @@ DATASETS = {
         ("scface", "scface", "SCface"),
     ]
 }
+DATASETS["cfp-ff"] = replace(DATASETS["cfp"], reader="pifr.datasets.cfp:read_cfp_ff")
 _READERS = {name: dataset.reader for name, dataset in DATASETS.items()}
 
 
@@ -64,18 +67,19 @@ def open_dataset(name: str, root: Path | None, ids: Sequence[str] = ()) -> "Data
 def locate(name: str, roots: Mapping[str, Path]) -> Path:
     """The root given for this dataset, else `$PIFR_DATA/NAME`, else where `pifr fetch` puts it."""
     look_up(_READERS, name, "dataset")
-    if name in roots:
-        return _existing_folder(roots[name])
+    owner = DATASETS[name].images_of
+    if given := roots.get(name) or roots.get(owner):
+        return _existing_folder(given)
     if DATASETS[name].generated:
         from pifr.datasets.synthetic import heads_folder
 
         return heads_folder()
-    shared = [Path(folder).expanduser() / name] if (folder := os.environ.get("PIFR_DATA")) else []
-    for place in [*shared, fetched_folder(name)]:
+    shared = [Path(folder).expanduser() / owner] if (folder := os.environ.get("PIFR_DATA")) else []
+    for place in [*shared, fetched_folder(owner)]:
         if place.is_dir() and any(place.iterdir()):
             return place
     raise UnavailableError(
-        f"{DATASETS[name].title} is not in {shared[0] if shared else f'$PIFR_DATA/{name}'}: {DATASETS[name].obtain}, "
+        f"{DATASETS[name].title} is not in {shared[0] if shared else f'$PIFR_DATA/{owner}'}: {DATASETS[name].obtain}, "
         f"or name your copy with --data {name}=FOLDER"
     )
 

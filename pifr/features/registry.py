@@ -2,6 +2,7 @@
 
 EXTRACTORS = {
     "dlib-resnet": "pifr.features.dlib_resnet:DlibResnet",
+    "folded-sift": "pifr.features.folded_sift:FoldedSift",
     "hog": "pifr.features.hog:Hog",
     "lbp": "pifr.features.lbp:Lbp",
     "onnx": "pifr.features.onnx_model:OnnxModel",

@@ -19,6 +19,7 @@ Spec: TypeAlias = Mapping[str, Any]  # a step's name under "step", beside its pa
 ENTRY_POINT_GROUP = "pifr.methods"
 
 METHODS = {
+    "block-pca": "pifr.methods.block_pca:BlockPca",
     "cfdl": "pifr.methods.cfdl:Cfdl",
     "clsda": "pifr.methods.clsda:Clsda",
     "cosine": "pifr.methods.scorers:Cosine",
@@ -42,6 +43,7 @@ METHODS = {
     "plda": "pifr.methods.plda:Plda",
     "pose-centring": "pifr.methods.pose_centring:PoseCentring",
     "pose-classifier": "pifr.methods.pose_estimation:PoseClassifier",
+    "recommended": "pifr.methods.recommended:Recommended",
     "rfsme": "pifr.methods.rfsme.method:Rfsme",
     "scdl": "pifr.methods.scdl:Scdl",
     "sgf": "pifr.methods.sgf:Sgf",
@@ -50,6 +52,7 @@ METHODS = {
 
 # What a paper's method runs with when it is named alone. "when" drops a step where the data lack what it names.
 USUAL_CHAINS: dict[str, list[Spec]] = {
+    "recommended": [{"step": "block-pca"}, {"step": "recommended"}],
     "rfsme": [
         {"step": "pose-classifier", "when": "poses"},
         {"step": "pose-centring", "when": "poses"},

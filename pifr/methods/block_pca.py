@@ -1,0 +1,55 @@
+"""Shortening rows of many local descriptors, so that each place and each scale keeps its say."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import PositiveInt
+
+from pifr.arrays import Floats
+from pifr.errors import InputError
+from pifr.methods.step import Step
+from pifr.numerics.linalg import product, unit_rows
+from pifr.numerics.pca import principal_components
+
+
+@dataclass
+class BlockPca(Step):
+    """Centre each block and give it unit length; then keep the leading `components` of each of `groups` runs of blocks.
+
+    The runs are as equal as can be, so with as many groups as the features have scales, each holds one scale.
+    """
+
+    groups: PositiveInt = 4
+    components: PositiveInt = 500
+
+    def fit(self, features: Floats, blocks: int = 1) -> Self:
+        self.mean_ = features.mean(axis=0, dtype=np.float64).astype(np.float32).reshape(blocks, -1)
+        groups = min(self.groups, blocks)
+        edges = np.arange(groups + 1) * blocks // groups
+        runs, found = [], []
+        for start, stop in zip(edges, edges[1:], strict=False):
+            rows = self._normalised(features, start, stop)
+            if rows.any():
+                runs.append((start, stop))
+                found.append(principal_components(rows, self.components).basis.astype(np.float32))
+        if not found:
+            raise InputError("the training features are all the same, so nothing can be learned from them")
+        self.runs_ = np.array(runs)
+        self.counts_ = np.array([basis.shape[1] for basis in found])
+        self.bases_ = np.concatenate([basis.ravel() for basis in found])
+        return self
+
+    def transform(self, features: Floats) -> Floats:
+        sizes = np.diff(self.runs_).ravel() * self.mean_.shape[1] * self.counts_
+        bases = np.split(self.bases_, np.cumsum(sizes)[:-1])
+        return np.hstack(
+            [
+                product(self._normalised(features, *run), basis.reshape(-1, count))
+                for run, basis, count in zip(self.runs_, bases, self.counts_, strict=True)
+            ]
+        )
+
+    def _normalised(self, features: Floats, start: int, stop: int) -> Floats:
+        blocks = features.reshape(len(features), *self.mean_.shape)[:, start:stop]
+        return unit_rows(blocks - self.mean_[start:stop]).reshape(len(features), -1)

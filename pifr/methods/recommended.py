@@ -1,0 +1,80 @@
+"""The recommended metric: a soft discriminant, and a cosine that allows for how ordinary each image looks."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from pifr.arrays import Floats, Texts
+from pifr.methods.checks import require_repeated_subjects
+from pifr.methods.step import Step
+from pifr.numerics.linalg import eigh_descending, product, unit_rows, whitener, with_ridge
+from pifr.numerics.pca import principal_components
+from pifr.numerics.scatter import Groups, group_means
+
+
+@dataclass
+class Recommended(Step):
+    """Whiten what varies within subjects, weigh each direction by how much subjects differ along it, and take cosines.
+
+    Rows wider than `components` go through PCA first. The within-subject covariance gains its mean eigenvalue times
+    `ridge` times its dimensions per degree of freedom. The weights are drawn toward 1 as if by `prior_subjects` more
+    subjects, and are all 1 without `between`. Each score loses `cohort` times the spread of its two images' cosines
+    with the training images, which follows from their second moments: the model keeps no image and no subject's mean.
+    """
+
+    components: PositiveInt = 2000
+    ridge: PositiveFloat = 1.0
+    between: bool = True
+    prior_subjects: NonNegativeFloat = 10.0
+    cohort: NonNegativeFloat = 2.5
+
+    def fit(self, features: Floats, subjects: Texts) -> Self:
+        require_repeated_subjects(subjects, "recommended")
+        self.mean_ = features.mean(axis=0, dtype=np.float64).astype(np.float32)
+        rows = features - self.mean_
+        if rows.shape[1] > self.components:
+            basis = principal_components(rows, self.components).basis.astype(np.float32)
+            self.projection_ = product(basis, self._metric(product(rows, basis), subjects))
+        else:
+            self.projection_ = self._metric(rows, subjects)
+        directions = self._directions(features)
+        self.moments_ = directions.T @ directions / len(directions)
+        return self
+
+    def transform(self, features: Floats) -> Floats:
+        """A unit vector, and then what the image's scores lose."""
+        directions = self._directions(features)
+        variances = np.vecdot(product(directions, self.moments_), directions)
+        return np.column_stack([directions, self.cohort / 2 * np.sqrt(np.maximum(variances, 0))])
+
+    def compare(self, probes: Floats, gallery: Floats) -> Floats:
+        return product(probes[:, :-1], gallery[:, :-1].T) - probes[:, -1:] - gallery[:, -1]
+
+    def compare_pairs(self, first: Floats, second: Floats) -> Floats:
+        return np.vecdot(first[:, :-1], second[:, :-1]) - first[:, -1] - second[:, -1]
+
+    def _directions(self, features: Floats) -> Floats:
+        return unit_rows(product(features - self.mean_, self.projection_))
+
+    def _metric(self, rows: Floats, subjects: Texts) -> Floats:
+        groups = group_means(rows, subjects)
+        ridge = self.ridge * rows.shape[1] / (len(rows) - len(groups.names))
+        projection = whitener(with_ridge(_within_covariance(rows, groups), ridge)).astype(np.float32)
+        if not self.between:
+            return projection
+        means = product((groups.means - groups.means.mean(axis=0)).astype(np.float32), projection)
+        variances, axes = eigh_descending(means.T @ means / len(means))
+        variances = np.maximum(variances, 0)
+        trust = len(means) / (len(means) + self.prior_subjects)
+        weights = np.sqrt(trust * variances / (1 + variances) + 1 - trust)
+        return product(projection, (axes * weights).astype(np.float32))
+
+
+def _within_covariance(rows: Floats, groups: Groups) -> Floats:
+    """A subject weighs as the root of its number of images, so that the most photographed do not decide alone."""
+    weights = groups.counts**-0.5
+    residuals = rows - groups.means.astype(np.float32)[groups.index]
+    residuals *= np.sqrt(weights, dtype=np.float32)[groups.index, None]
+    return (residuals.T @ residuals).astype(np.float64) / (weights @ (groups.counts - 1))
