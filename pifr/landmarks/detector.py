@@ -67,12 +67,13 @@ class Detector:
         if sighting is None:
             return None
         points, fit = _predicted(predictor, image, sighting.box)
+        trusted = fit.misfit <= _TRUSTED_MISFIT and abs(fit.yaw) < _TRUSTED_YAW and sighting.score >= _TRUSTED_SCORE
         if fit.misfit > _REFIT_FROM_MISFIT:
             # A loose box starts the predictor badly. Its own answer shows where the box should have been.
             square = square_around(points)
             again = _predicted(predictor, image, square + (square[2] - square[0]) * _SQUARE_TO_DLIB_BOX)
             points, fit = min((points, fit), again, key=lambda tried: tried[1].misfit)
-        trusted = abs(fit.yaw) < _TRUSTED_YAW and fit.misfit <= _TRUSTED_MISFIT and sighting.score >= _TRUSTED_SCORE
+            trusted = trusted and abs(fit.yaw) < _TRUSTED_YAW
         middle = np.tile((sighting.box[:2] + sighting.box[2:]) / 2, 2)
         return Face(
             points, middle + (sighting.box - middle) * _BOX_SHARE, fit.yaw, "detected" if trusted else "doubtful"

@@ -24,7 +24,9 @@ _NETWORK_AREAS = (250**2, 500**2)
 _HINT_SCORE = -1.0
 _HINT_OVERLAP = 0.2
 _FAINT_SCORE = -2.0
-_SAME_FACE_OVERLAP = 0.35
+_FAINT_SIDES = (85, 95, 110)  # pixels across the network's box, in each look
+_FAINT_SHARPNESS = 4
+_SAME_FACE_OVERLAP = 0.3
 
 _scanning = threading.Lock()  # a detector keeps the image that it is scanning
 
@@ -95,11 +97,23 @@ def _by_network(image: Pixels, network_file: Path) -> Floats | None:
         if len(boxes):
             central = _over_middle(boxes, image)
             box = central[0] if len(central) else boxes[np.argmax(_areas(boxes))]
-            # The network centres a profile on the ear. HOG's faint response nearby sits on the face, as its others do.
-            faint = _scan(image, scale, _FAINT_SCORE)
-            nearby = faint[overlap(faint, box) > _SAME_FACE_OVERLAP]
-            return nearby[0] if len(nearby) else np.append(box, _FAINT_SCORE)
+            return _placed_by_hog(image, box)
     return None
+
+
+def _placed_by_hog(image: Pixels, box: Floats) -> Floats:
+    """The network centres a profile on the ear. HOG's faint responses nearby sit on the face, as its sure ones do."""
+    side = int(box[2] - box[0])
+    left, top = (box[:2] - side // 2).astype(int)
+    around = image.take(range(top, top + 2 * side), 0, mode="clip").take(range(left, left + 2 * side), 1, mode="clip")
+    looks = [
+        _scan(around, pixels / side, _FAINT_SCORE) + np.array([left, top, left, top, 0]) for pixels in _FAINT_SIDES
+    ]
+    nearby = [found[:1] for look in looks if len(found := look[overlap(look, box) > _SAME_FACE_OVERLAP])]
+    if not nearby:
+        return np.append(box, _FAINT_SCORE)
+    best = np.concatenate(nearby)
+    return np.average(best, axis=0, weights=np.exp(_FAINT_SHARPNESS * best[:, 4]))
 
 
 def _scales(area: int) -> Iterator[float]:
