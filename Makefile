@@ -78,5 +78,8 @@ lint: $(VENV)/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: $(VENV)/installed-bench
-	$(BIN)/python -m benchmarks $(ARGS)
+bench: $(VENV)/installed-bench dlib
+	$(BIN)/python benchmarks/rfsme_training.py
+	$(BIN)/python benchmarks/dpfd.py
+	$(BIN)/python benchmarks/features.py $(PIFR_DATA)/lfw
+	$(BIN)/python benchmarks/landmarks.py $(PIFR_DATA)/lfw

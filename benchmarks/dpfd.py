@@ -6,15 +6,14 @@ Exits 1 if the two sides' distances disagree.
 """
 
 import sys
-import time
-from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import click
 import dpfd_reference as reference
 import numpy as np
 from tabulate import tabulate
+from timing import timed
 
 from pifr.arrays import Floats, Ints, Texts
 from pifr.methods.dpfd import Dpfd
@@ -26,7 +25,6 @@ TRAINING_PEOPLE = 100
 TOLERANCE = 1e-4  # of the median distance
 SAMPLED_TOLERANCE = 0.05  # where the reference sees only a sample of the mismatched pairs
 
-T = TypeVar("T")
 Model = list[list[reference.Region]]
 
 
@@ -50,16 +48,6 @@ def generate(people: int, lights: int, seed: int) -> tuple[Floats, Texts, Texts]
 
 def unseen_images(count: int, seed: int) -> Floats:
     return generate(-(-count // len(POSES)), 1, seed)[0][:count]
-
-
-def timed(work: Callable[[], T], repeats: int = 1) -> tuple[T, float]:
-    """The result and the shortest time."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - start)
-    return result, min(seconds)
 
 
 def difference(scores: Floats, distances: Floats) -> float:

@@ -14,9 +14,9 @@ from pathlib import Path
 import click
 import cv2
 import numpy as np
-from dpfd import timed
 from skimage.feature import hog, local_binary_pattern
 from tabulate import tabulate
+from timing import timed
 
 from pifr.arrays import Floats, Pixels
 from pifr.datasets.dataset import Dataset

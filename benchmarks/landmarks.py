@@ -15,8 +15,8 @@ import click
 import dlib
 import numpy as np
 from dlib_loop import usual_loop
-from dpfd import timed
 from tabulate import tabulate
+from timing import timed
 
 from pifr.arrays import Floats
 from pifr.datasets.dataset import Dataset

@@ -34,7 +34,7 @@ class Roc(NamedTuple):
         return cls(accepted(impostor), accepted(genuine))
 
     def auc(self) -> Floats:
-        return np.trapezoid(self.tar, self.far, axis=-1)
+        return np.asarray(np.trapezoid(self.tar, self.far, axis=-1))
 
     def eer(self) -> Floats:
         """The rate at which the curve's false accepts equal its false rejects."""

@@ -1,13 +1,14 @@
 """Class means and scatter matrices, in float64."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from pifr.arrays import Array, Floats, Ints
 
 
-class Groups(NamedTuple):
+@dataclass(frozen=True)
+class Groups:
     names: Array  # (groups,), sorted
     index: Ints  # (n,): each row's group
     counts: Ints  # (groups,)

@@ -110,7 +110,7 @@ def write_baseline(summary: Summary, path: Path) -> int:
     """Save what a check needs and no more, one cell to a line, and return how many cells have figures."""
     baseline = Baseline.model_validate(summary.model_dump())
     cells = [cell for cell in baseline.cells if cell.value is not None]
-    lists = {"rows": baseline.rows, "cells": cells}
+    lists: dict[str, Sequence[BaseModel]] = {"rows": baseline.rows, "cells": cells}
     parts = [
         f'"{key}": [\n  ' + ",\n  ".join(item.model_dump_json() for item in items) + "\n]"
         for key, items in lists.items()
