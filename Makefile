@@ -7,6 +7,7 @@ ARGS ?=
 
 BIN := $(VENV)/bin
 PIFR := $(BIN)/pifr
+export PIFR_MODELS ?= $(abspath $(wildcard $(VENV)/models))
 PROTOCOLS := $(filter-out demo,$(basename $(notdir $(wildcard protocols/*.toml))))
 
 .PHONY: help install dlib demo tables figures check baselines test lint bench $(PROTOCOLS)
@@ -42,6 +43,9 @@ demo: install
 	$(PIFR) train-rfsme $(OUT)/features.npz --protocol demo -o $(OUT)/rfsme.npz
 	$(PIFR) evaluate $(OUT)/features.npz --protocol demo --model $(OUT)/dpfd.npz
 	$(PIFR) reproduce demo --data heads=$(OUT)/heads -o $(OUT)/demo.npz
+
+# These find faces in every image. The others need dlib only for images that their owners did not mark.
+rfsme-table4 lfw-view2 cplfw calfw: dlib
 
 $(PROTOCOLS): install
 	$(PIFR) reproduce $@ $(ROOTS) -o $(OUT)/$@.npz $(ARGS)

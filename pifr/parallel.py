@@ -4,6 +4,7 @@ BLAS rounds differently with each thread count, and an optimiser amplifies the d
 thread here, and callers cut their work into pieces whose size does not depend on the number of workers.
 """
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -25,8 +26,14 @@ _LOG_INTERVAL_SECONDS = 20
 
 
 def worker_count() -> int:
-    """How many workers the current task may use. joblib's count respects CPU affinity and container quotas."""
-    return _budget.get() or joblib.cpu_count()
+    """How many workers the current task may use."""
+    return _budget.get() or _cores()
+
+
+def _cores() -> int:
+    """joblib respects CPU affinity and container quotas, which Slurm does not always set."""
+    granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
+    return min(joblib.cpu_count(), int(granted) if granted.isdecimal() and int(granted) else sys.maxsize)
 
 
 @contextmanager

@@ -22,6 +22,11 @@ def test_tasks_share_the_workers(total, tasks, share):
         assert set(parallel_map(lambda _: worker_count(), range(tasks))) == {share}
 
 
+def test_a_slurm_job_keeps_to_its_cores(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    assert worker_count() == 1
+
+
 def test_blas_is_serial_inside_and_restored_after():
     before = blas_threads()
     assert all(set(threads) == {1} for threads in parallel_map(lambda _: blas_threads(), range(4)))

@@ -2,7 +2,7 @@
 
 from pifr.api.exporting import export_crops, export_descriptors
 from pifr.api.fitting import evaluate, train
-from pifr.api.judging import check, compare, tune
+from pifr.api.judging import check, compare, report, tune
 from pifr.api.matching import enroll, match
 from pifr.api.preparing import features, landmarks
 from pifr.api.running import own_protocol, reproduce, run
@@ -33,6 +33,7 @@ __all__ = [
     "landmarks",
     "match",
     "own_protocol",
+    "report",
     "reproduce",
     "run",
     "train",

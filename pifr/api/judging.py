@@ -1,4 +1,4 @@
-"""Tuning a method, and holding results against each other."""
+"""Tuning a method, and judging results."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -61,6 +61,24 @@ def compare(
     (chosen,) = parse_metrics([metric or loaded[0].summary.metrics[0]], loaded[0].summary.task)
     with workers():
         return [row_id for _, row_id in rows], str(chosen), compare_rows(rows[0], rows[1], chosen)
+
+
+def report(
+    results: Sequence[PathLike],
+    output: PathLike,
+    *,
+    metrics: Sequence[str] = (),
+    errors: int = 0,
+    data: Mapping[str, PathLike] | None = None,
+    plots: PathLike | None = None,
+) -> list[Path]:
+    """Write saved results as one HTML page, with each row's worst `errors`, and return the files written."""
+    from pifr.report.page.writer import write_report  # matplotlib is slow to import
+
+    with workers():
+        return write_report(
+            list(map(Path, results)), Path(output), metrics, errors, paths_by_name(data), optional_path(plots)
+        )
 
 
 def _loaded(result: Result | PathLike) -> Result:

@@ -1,7 +1,6 @@
 """`pifr landmarks`."""
 
 import logging
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +45,7 @@ def landmarks(source: Path, output: Path, sheets: Path | None, **arguments: Any)
 
     check_output(output, "landmarks")
     found = api.landmarks(source, output, **arguments)
-    origins = ", ".join(f"{count} {origin}" for origin, count in Counter(found.origin.tolist()).most_common())
-    click.echo(f"{output}: {len(found.origin)} images: {origins}")
+    click.echo(f"{output}: {len(found.origin)} images: {found.origin_counts()}")
     if found.missed.any():
         missed = some_of(found.dataset.samples["id"][found.missed])
         logging.getLogger(__name__).warning("no face was found in %s; they stay in, with a fallback", missed)

@@ -45,10 +45,6 @@ def report(
         raise InputError(f"the report is a web page, so its name must end in .html; {output} does not")
     check_output(plots and plots / "plot")
 
-    from pifr.api.arguments import paths_by_name
-    from pifr.parallel import workers
-    from pifr.report.page.writer import write_report
+    from pifr import api
 
-    with workers():
-        written = write_report(results, output, metrics, errors, paths_by_name(data), plots)
-    click.echo("\n".join(map(str, written)))
+    click.echo("\n".join(map(str, api.report(results, output, metrics=metrics, errors=errors, data=data, plots=plots))))

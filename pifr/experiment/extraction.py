@@ -53,6 +53,10 @@ class Extraction:
     def landmarks_for(self, dataset: Dataset, recipe: Recipe) -> LandmarkSet | None:
         return self._all_landmarks(dataset.name) if needs_landmarks(recipe) else None
 
+    def notes(self) -> list[str]:
+        """Where the landmarks came from, since a figure depends on that."""
+        return [f"Landmarks of {name}: {found.origin_counts()}." for name, found in self._landmarks.items()]
+
     def _all_landmarks(self, name: str) -> LandmarkSet:
         """The landmarks of every image of one dataset for which some row needs them."""
         if name not in self._landmarks:

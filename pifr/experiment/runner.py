@@ -72,6 +72,7 @@ def prepare_jobs(plan: Plan, seed: int, models: Path | None) -> list[Job]:
                     checked[id(split)] = _checked(split, source), split_key(split, source)
                 own, key = checked[id(split)]
                 jobs.append(Job(row_id, rows[row_id], own, source, entry_for("outcome", rows[row_id], key, seed)))
+    plan.protocol = plan.protocol.model_copy(update={"notes": plan.protocol.notes + extraction.notes()})
     return jobs
 
 

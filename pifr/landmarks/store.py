@@ -1,5 +1,6 @@
 """The landmarks artifact."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -48,6 +49,9 @@ class LandmarkSet:
         artifact = artifacts.read(path, "landmarks")
         faces = Faces(artifact["points"], artifact["box"], artifact["yaw"], artifact["origin"])
         return cls(path, Dataset.restore(artifact), artifact["digests"], faces)
+
+    def origin_counts(self) -> str:
+        return ", ".join(f"{count} {origin}" for origin, count in Counter(self.origin.tolist()).most_common())
 
     def rows_of(self, ids: Iterable[str]) -> Ints:
         """The row of each of these samples."""

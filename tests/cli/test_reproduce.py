@@ -178,6 +178,13 @@ def test_tables_says_what_is_missing_and_where_to_apply(pifr):
     )
 
 
+def test_fetch_says_where_to_apply_for_a_licensed_set_and_refuses_a_wrong_archive(pifr, tmp_path):
+    assert "apply" in pifr("fetch", "multipie", code=2).stderr
+    (tmp_path / "coil-20-proc.zip").write_bytes(b"other")
+    assert "SHA" in pifr("fetch", "coil20", "--from", tmp_path, "--to", tmp_path / "coil", code=2).stderr
+    assert not list((tmp_path / "coil").glob("*"))
+
+
 def test_coil20_reaches_the_papers_figure_by_either_route(pifr, cells, real_data, tmp_path):
     root, features, model = real_data("coil20"), tmp_path / "features.npz", tmp_path / "model.npz"
     whole = cells("reproduce", "dpfd-table4", "--data", f"coil20={root}", "--method", "dpfd")
