@@ -1,6 +1,7 @@
 """Shortening rows of many local descriptors, so that each place and each scale keeps its say."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -28,7 +29,7 @@ class BlockPca(Step):
         groups = min(self.groups, blocks)
         edges = np.arange(groups + 1) * blocks // groups
         runs, found = [], []
-        for start, stop in zip(edges, edges[1:], strict=False):
+        for start, stop in pairwise(edges.tolist()):
             rows = self._normalised(features, start, stop)
             if rows.any():
                 runs.append((start, stop))
