@@ -86,8 +86,9 @@ def export_crops(
         fields.setdefault("frame", "five-point" if of_faces else "whole")
         fields.setdefault("size", _CROP_SIZE)
     wanted = checked(Recipe, extractor="pixels", parameters={"colour": True}, **fields)
+    # Rows that learn, so that the training images are written too.
     everything = {
-        name: Row(features="crops", experiments=[name])
+        name: Row(features="crops", steps=[{"step": "pca"}], experiments=[name])
         for name, own in protocol.experiments.items()
         if own.only_subjects is None
     }

@@ -58,7 +58,7 @@ def show(
 
     \b
     Example:
-      pifr protocols show dpfd-table2 --set frontal_flash=06
+      pifr protocols show rfsme-table2 --set frontal_flash=06
     """
     from pifr.api.arguments import paths_by_name, protocol_to_run
     from pifr.experiment.cells import fill_in, parse_metrics

@@ -10,7 +10,7 @@ import numpy as np
 from pifr.arrays import Floats, Pixels
 from pifr.errors import InputError, UnavailableError
 from pifr.landmarks.faces import Face
-from pifr.landmarks.fitting import Fit, fallback_face, fit_template, square_around
+from pifr.landmarks.fitting import fallback_face, fit_template
 from pifr.landmarks.models import find_model, import_dlib, weights_hash
 from pifr.landmarks.search import find_face, overlap
 
@@ -20,8 +20,6 @@ _BOX_SHARE = 0.85
 _TRUSTED_YAW = 27
 _TRUSTED_MISFIT = 0.012
 _TRUSTED_SCORE = 0.3
-_REFIT_FROM_MISFIT = 0.006
-_SQUARE_TO_DLIB_BOX = np.array([-0.05, -0.12, 0.05, -0.02])
 _SURROUNDINGS = 0.4  # of a given box's side, searched all round it
 _IN_BOX_OVERLAP = 0.2
 
@@ -66,24 +64,14 @@ class Detector:
         sighting = find_face(image, network_file)
         if sighting is None:
             return None
-        points, fit = _predicted(predictor, image, sighting.box)
+        shape = predictor(image, import_dlib().rectangle(*map(round, sighting.box.tolist())))
+        points = np.array([(point.x, point.y) for point in shape.parts()], float)
+        fit = fit_template(points)
         trusted = fit.misfit <= _TRUSTED_MISFIT and abs(fit.yaw) < _TRUSTED_YAW and sighting.score >= _TRUSTED_SCORE
-        if fit.misfit > _REFIT_FROM_MISFIT:
-            # A loose box starts the predictor badly. Its own answer shows where the box should have been.
-            square = square_around(points)
-            again = _predicted(predictor, image, square + (square[2] - square[0]) * _SQUARE_TO_DLIB_BOX)
-            points, fit = min((points, fit), again, key=lambda tried: tried[1].misfit)
-            trusted = trusted and abs(fit.yaw) < _TRUSTED_YAW
         middle = np.tile((sighting.box[:2] + sighting.box[2:]) / 2, 2)
         return Face(
             points, middle + (sighting.box - middle) * _BOX_SHARE, fit.yaw, "detected" if trusted else "doubtful"
         )
-
-
-def _predicted(predictor: Any, image: Pixels, box: Floats) -> tuple[Floats, Fit]:
-    shape = predictor(image, import_dlib().rectangle(*map(round, box.tolist())))
-    points = np.array([(point.x, point.y) for point in shape.parts()], float)
-    return points, fit_template(points)
 
 
 @lru_cache(maxsize=1)

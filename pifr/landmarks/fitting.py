@@ -38,7 +38,7 @@ def face_from_annotation(annotation: Annotation) -> Face:
     fit = fit_template(points)
     whole = len(points) == 68
     points = points if whole else fit.points
-    return Face(points, square_around(points) if box is None else box, fit.yaw, "annotated" if whole else "fitted")
+    return Face(points, _square_around(points) if box is None else box, fit.yaw, "annotated" if whole else "fitted")
 
 
 def fallback_face(width: int, height: int) -> Face:
@@ -86,12 +86,12 @@ def _views(scheme: Scheme) -> tuple[Floats, Complex, Floats, Floats, Floats]:
 
 def _face_in_box(box: Floats, origin: Origin) -> Face:
     frontal = SHAPE[:, :2]
-    around = square_around(frontal)
+    around = _square_around(frontal)
     scale = np.sqrt(np.prod(box[2:] - box[:2])) / (around[2] - around[0])
     return Face((frontal - (around[:2] + around[2:]) / 2) * scale + (box[:2] + box[2:]) / 2, box, 0.0, origin)
 
 
-def square_around(points: Floats) -> Floats:
+def _square_around(points: Floats) -> Floats:
     low, high = points.min(axis=0), points.max(axis=0)
     middle, half = (low + high) / 2, (high - low).max() / 2
     return np.concatenate([middle - half, middle + half])

@@ -1,6 +1,6 @@
 """Probabilistic LDA (Li, Fu, Mohammed, Elder and Prince 2012)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -53,7 +53,7 @@ class Plda(Projection):
         classes = group_means(features, subjects)
         count = min(self.pca_components, len(features) - len(classes.names))
         mean, basis, variances = principal_components(features, count)
-        classes = classes._replace(means=product(classes.means - mean, basis))
+        classes = replace(classes, means=product(classes.means - mean, basis))
         scatter = np.diag(variances * (len(features) - 1))
 
         factors = initial_factors(scatter, classes, self.identity_factors, self.session_factors)
