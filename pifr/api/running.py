@@ -18,6 +18,7 @@ from pifr.features.recipe import Recipe
 from pifr.parallel import workers
 
 USUAL_EXTRACTOR = "hog"
+RECOMMENDED_EXTRACTOR = "folded-sift"
 USUAL_METHODS = ("cosine", "lda", "lsml", "rfsme")
 USUAL_METHODS_WITH_POSES = ("dpfd",)
 
@@ -54,15 +55,11 @@ def is_protocol(target: PathLike) -> bool:
     return target in protocol_names() or Path(target).suffix.lower() == ".toml" or not Path(target).exists()
 
 
-def own_recipe(fields: Mapping[str, Any]) -> Recipe | None:
-    return checked(Recipe, **{"extractor": USUAL_EXTRACTOR, **fields}) if fields else None
-
-
 def own_protocol(
     source: PathLike,
     methods: Sequence[Method] = (),
     *,
-    recipe: Recipe | None = None,
+    recipe: Recipe | Mapping[str, Any] | None = None,
     features: Mapping[str, PathLike] | None = None,
     annotations: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -75,9 +72,11 @@ def own_protocol(
     if unknown := [key for key in settings or {} if "." not in key]:
         raise InputError(f"a step's parameter is spelled STEP.{unknown[0]}")
     has_own_features = path.suffix.lower() in (".mat", ".npz")
-    describes_images = not has_own_features and (recipe is not None or not features)
+    describes_images = not has_own_features and bool(recipe or not features)
     dataset = with_split(open_own(own, check_files=describes_images), own)
-    recipe = recipe or Recipe(extractor=USUAL_EXTRACTOR)
+    if not isinstance(recipe, Recipe):
+        extractor = RECOMMENDED_EXTRACTOR if "recommended" in methods else USUAL_EXTRACTOR
+        recipe = checked(Recipe, **{"extractor": extractor, **(recipe or {})})
     experiment = implied_experiment(dataset, recipe.low_resolution)
     protocol = Protocol(
         name=path.resolve().stem,

@@ -217,7 +217,7 @@ _frame = together(
 )
 frame = together(_frame, _as_recipe)
 recipe = together(
-    click.option("--extractor", help="pixels, sift, patches, lbp, hog, dlib-resnet or onnx."),
+    click.option("--extractor", help="pixels, sift, patches, lbp, hog, folded-sift, dlib-resnet or onnx."),
     assignments(
         "--param", "parameters", metavar="KEY=VALUE", convert=literal, help="One of the extractor's parameters."
     ),

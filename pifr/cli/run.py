@@ -39,18 +39,19 @@ def run(
 
     SOURCE is a manifest CSV, a folder with a folder per subject, a folder of files named by --pattern, or a MATLAB
     file. Data without a split get a seeded, subject-disjoint one, which is saved beside them. By default it runs
-    cosine, lda, lsml, rfsme and dpfd on HOG of the whole image; for uncropped faces, add --frame aligned.
+    cosine, lda, lsml, rfsme and dpfd on HOG of the whole image; for uncropped faces, add --frame aligned. The most
+    accurate method is --method recommended, which brings its own features.
 
     \b
     Example:
       pifr run heads/manifest.csv --method cosine --method lda -o mine.npz
     """
-    from pifr.api.running import own_protocol, own_recipe, run_protocol
+    from pifr.api.running import own_protocol, run_protocol
     from pifr.experiment.protocol_writer import write_protocol
 
     check_output(output, "result")
     check_output(save_protocol)
-    protocol = own_protocol(recipe=own_recipe(recipe), **arguments)
+    protocol = own_protocol(recipe=recipe, **arguments)
     if save_protocol is not None:
         write_protocol(protocol, save_protocol)
     show_result(run_protocol(protocol, {}, seed, models), output, output_format)

@@ -47,7 +47,7 @@ def tune(
       pifr tune demo --method lsml --grid ridge=0.01,0.1,1
     """
     from pifr import api
-    from pifr.api.running import is_protocol, own_protocol, own_recipe
+    from pifr.api.running import is_protocol, own_protocol
     from pifr.errors import InputError
     from pifr.report.grids import Grid
     from pifr.report.tables import render_grid
@@ -56,7 +56,7 @@ def tune(
     protocol: Any = target
     if not is_protocol(target):
         shared = {key: arguments.pop(key) for key in ("features", "settings")}
-        protocol = own_protocol(target, [method], recipe=own_recipe(recipe), **shared, **own)
+        protocol = own_protocol(target, [method], recipe=recipe, **shared, **own)
         method = next(iter(protocol.rows))
     elif recipe or any(value is not None for value in own.values()):
         raise InputError(f"{target} is a protocol, which states its own data and features")

@@ -75,6 +75,7 @@ def _sharing(samples: pd.DataFrame, others: pd.DataFrame, column: str) -> Array:
     """Which samples have a value that one of the others has. Only two known datasets are sure to be unrelated."""
     shared = np.zeros(len(samples), bool)
     for dataset, rows in samples.groupby("dataset").indices.items():
-        unrelated = set(DATASETS) - {dataset} if dataset in DATASETS else set()
+        known = DATASETS.get(str(dataset))
+        unrelated = [name for name, other in DATASETS.items() if known and other.images_of != known.images_of]
         shared[rows] = samples[column].iloc[rows].isin(others.loc[~others["dataset"].isin(unrelated), column])
     return shared

@@ -74,7 +74,8 @@ def has_pose_groups(poses: pd.Series) -> bool:
 def default_experiments(protocol: Protocol) -> list[str]:
     """Where a row that the protocol does not list runs: every experiment if each is a column, else the first."""
     names = list(protocol.experiments)
-    return names if all(experiment.column for experiment in protocol.experiments.values()) else names[:1]
+    columns = {experiment.column for experiment in protocol.experiments.values()} - {None}
+    return names if len(columns) == len(names) else names[:1]
 
 
 def _spelled_row(expression: str, protocol: Protocol, features: dict[str, Recipe]) -> tuple[str, Row]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pifr.datasets.synthetic.trees import write_tree
+from pifr.experiment.protocol import Protocol
 from pifr.experiment.protocol_files import load_protocol, paper_tables, protocol_names
 from pifr.experiment.provenance import outline
 from pifr.experiment.rows import choose_rows
@@ -41,10 +42,16 @@ def test_every_protocol_is_whole(name):
     assert all(complete(recipe).size for recipe in protocol.features.values())
     for row in outline(protocol).rows:
         assert set(row.published) <= set(row.columns)
-        assert row.published or name not in paper_tables()
+        assert row.published or name not in paper_tables() or row.id in ("recommended", "kept-views")
         by_pose = [value for column, value in row.published.items() if column != "average"]
         if by_pose and "average" in row.published:  # a mistyped figure would show here
             assert np.mean(by_pose) == pytest.approx(row.published["average"], abs=0.11)
+
+
+@pytest.mark.parametrize("name", protocol_names())
+def test_a_users_row_never_pools_two_experiments_in_one_column(name):
+    protocol = choose_rows(load_protocol(name), ["pca+euclidean"])
+    assert Protocol.model_validate(protocol.model_dump()).rows.keys() == {"pca+euclidean"}
 
 
 @pytest.mark.parametrize("name", paper_tables())
