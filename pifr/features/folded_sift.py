@@ -51,7 +51,7 @@ class FoldedSift(Extractor):
 
     at: Literal["grid", "landmarks"] | None = None
     grid: Size = (6, 6)
-    cells: Radii = (4, 6, 10, 15)
+    cells: Radii = (4, 6, 15)
     hidden_from: Annotated[float, Field(gt=0)] = 40.0
 
     @property

@@ -12,6 +12,14 @@ from pifr.errors import InputError
 from pifr.methods.step import Step
 from pifr.numerics.linalg import product, unit_rows
 from pifr.numerics.pca import principal_components
+from pifr.parallel import row_blocks
+
+_ROWS_AT_ONCE = 256
+
+
+def require_variation(features: Floats) -> None:
+    if not np.ptp(features, axis=0).any():
+        raise InputError("the training features are all the same, so nothing can be learned from them")
 
 
 @dataclass
@@ -21,10 +29,11 @@ class BlockPca(Step):
     The runs are as equal as can be, so with as many groups as the features have scales, each holds one scale.
     """
 
-    groups: PositiveInt = 4
+    groups: PositiveInt = 3
     components: PositiveInt = 500
 
     def fit(self, features: Floats, blocks: int = 1) -> Self:
+        require_variation(features)
         self.mean_ = features.mean(axis=0, dtype=np.float64).astype(np.float32).reshape(blocks, -1)
         groups = min(self.groups, blocks)
         edges = np.arange(groups + 1) * blocks // groups
@@ -34,8 +43,7 @@ class BlockPca(Step):
             if rows.any():
                 runs.append((start, stop))
                 found.append(principal_components(rows, self.components).basis.astype(np.float32))
-        if not found:
-            raise InputError("the training features are all the same, so nothing can be learned from them")
+            del rows
         self.runs_ = np.array(runs)
         self.counts_ = np.array([basis.shape[1] for basis in found])
         self.bases_ = np.concatenate([basis.ravel() for basis in found])
@@ -53,4 +61,7 @@ class BlockPca(Step):
 
     def _normalised(self, features: Floats, start: int, stop: int) -> Floats:
         blocks = features.reshape(len(features), *self.mean_.shape)[:, start:stop]
-        return unit_rows(blocks - self.mean_[start:stop]).reshape(len(features), -1)
+        centred = blocks - self.mean_[start:stop]
+        for rows in row_blocks(len(centred), _ROWS_AT_ONCE):  # spares a second copy of the training set
+            centred[rows] = unit_rows(centred[rows])
+        return centred.reshape(len(features), -1)

@@ -1,17 +1,22 @@
 """The recommended metric: a soft discriminant, and a cosine that allows for how ordinary each image looks."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from pifr.arrays import Floats, Texts
+from pifr.methods.batch import Batch
+from pifr.methods.block_pca import require_variation
 from pifr.methods.checks import require_repeated_subjects
 from pifr.methods.step import Step
+from pifr.metrics.verification import best_threshold
 from pifr.numerics.linalg import eigh_descending, product, unit_rows, whitener, with_ridge
 from pifr.numerics.pca import principal_components
 from pifr.numerics.scatter import Groups, group_means
+
+_VALIDATED_FOLDS = 3
 
 
 @dataclass
@@ -22,6 +27,9 @@ class Recommended(Step):
     `ridge` times its dimensions per degree of freedom. The weights are drawn toward 1 as if by `prior_subjects` more
     subjects, and are all 1 without `between`. Each score loses `cohort` times the spread of its two images' cosines
     with the training images, which follows from their second moments: the model keeps no image and no subject's mean.
+
+    The chain places the `threshold` on the listed pairs of a fold that it holds out. With "cross-validated", further
+    fits place it on pairs drawn from more subjects, and the metric learns from all of them.
     """
 
     components: PositiveInt = 2000
@@ -29,9 +37,19 @@ class Recommended(Step):
     between: bool = True
     prior_subjects: NonNegativeFloat = 10.0
     cohort: NonNegativeFloat = 2.5
+    threshold: Literal["held-out", "cross-validated"] = "held-out"
 
-    def fit(self, features: Floats, subjects: Texts) -> Self:
+    @property
+    def threshold_(self) -> float:
+        if self.threshold == "held-out":
+            raise AttributeError("the chain places this threshold")
+        return vars(self).get("validated_", np.nan)  # the chain looks for the attribute before `fit`
+
+    def fit(self, features: Floats, subjects: Texts, seed: int = 0) -> Self:
         require_repeated_subjects(subjects, "recommended")
+        require_variation(features)
+        if self.threshold == "cross-validated":
+            self.validated_ = self._cross_validated_threshold(features, subjects, seed)
         self.mean_ = features.mean(axis=0, dtype=np.float64).astype(np.float32)
         rows = features - self.mean_
         if rows.shape[1] > self.components:
@@ -57,6 +75,18 @@ class Recommended(Step):
 
     def _directions(self, features: Floats) -> Floats:
         return unit_rows(product(features - self.mean_, self.projection_))
+
+    def _cross_validated_threshold(self, features: Floats, subjects: Texts, seed: int) -> float:
+        drawn = Batch(features, subjects=subjects, seed=seed).with_drawn_pairs()
+        assert drawn.pairs is not None and drawn.same is not None and drawn.folds is not None
+        scores = np.full(len(drawn.pairs), np.nan)
+        for fold in np.unique(drawn.folds)[:_VALIDATED_FOLDS]:
+            held = drawn.folds == fold
+            others = ~np.isin(subjects, subjects[drawn.pairs[held]])
+            model = replace(self, threshold="held-out").fit(features[others], subjects[others])
+            scores[held] = model.compare_pairs(*(model.transform(features[side]) for side in drawn.pairs[held].T))
+        scored = ~np.isnan(scores)
+        return best_threshold(scores[scored & drawn.same], scores[scored & ~drawn.same])
 
     def _metric(self, rows: Floats, subjects: Texts) -> Floats:
         groups = group_means(rows, subjects)

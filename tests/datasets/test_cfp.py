@@ -1,6 +1,6 @@
 import pytest
 
-from pifr.datasets.registry import open_dataset
+from pifr.datasets.registry import locate, open_dataset
 from pifr.errors import InputError
 
 PEOPLE = ["001", "002", "003", "004"]
@@ -14,7 +14,8 @@ def root(tree):
         )
         for pose in ("frontal", "profile")
     }
-    folds = {"FP/01/same": "1,1", "FP/01/diff": "1,2", "FP/02/same": "4,4", "FP/02/diff": "4,3", "FF/01/same": "9,9"}
+    folds = {"FP/01/same": "1,1", "FP/01/diff": "1,2", "FP/02/same": "4,4", "FP/02/diff": "4,3"}
+    folds |= {"FF/01/same": "3,3", "FF/01/diff": "2,1"}
     return tree(
         *(f"Data/Images/{person}/{pose}/01.jpg" for person in PEOPLE for pose in ("frontal", "profile")),
         lists,
@@ -31,6 +32,15 @@ def test_pairs_folds_and_fiducials(root, given):
     assert dataset.pairs.iloc[3].tolist() == ["004/frontal/01.jpg", "003/profile/01.jpg", False, "2"]
     assert dataset.annotation("001/profile/01.jpg").points.tolist() == [[10.5, 20]] * 30
     assert dataset.annotation("001/frontal/01.jpg") is None
+
+
+def test_frontal_pairs_come_from_the_same_root(root, monkeypatch):
+    dataset = open_dataset("cfp-ff", locate("cfp-ff", {"cfp": root}))
+    assert dataset.name == "cfp-ff" and len(dataset.samples) == 8
+    assert dataset.pairs.iloc[1].tolist() == ["002/frontal/01.jpg", "001/frontal/01.jpg", False, "1"]
+    monkeypatch.setenv("PIFR_DATA", str(root.parent))
+    moved = root.rename(root.with_name("cfp"))
+    assert locate("cfp-ff", {}) == moved
 
 
 def test_a_folder_of_crops_gets_no_fiducials(root):
