@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from pifr.arrays import Bools, Floats, Ints, Texts
-from pifr.errors import InputError
 from pifr.methods.step import Step
+from pifr.methods.training_pairs import has_both_kinds, require_both_kinds, validation_parts
 from pifr.numerics.linalg import product, unit_rows
 from pifr.numerics.svm import linear_svm
 
@@ -35,8 +35,7 @@ class PairSvm(Step):
         return 0.0
 
     def fit(self, features: Floats, pairs: Ints, same: Bools, folds: Texts | None = None) -> Self:
-        if same.all() or not same.any():
-            raise InputError("pair-svm needs both matched and mismatched training pairs")
+        require_both_kinds(same, "pair-svm")
         products = _unit(features[pairs[:, 0]]) * _unit(features[pairs[:, 1]])
         mean = products.mean(axis=0)
         spread = float(np.sqrt(products.var(axis=0).sum())) or 1.0
@@ -64,11 +63,11 @@ def _unit(rows: Floats) -> Floats:
 
 def _best_cost(products: Floats, same: Bools, folds: Texts | None) -> float:
     """The lowest cost within one standard error of the best on held-out pairs, which are whole folds if possible."""
-    parts = np.arange(len(same)) if folds is None or len(set(folds)) < 2 else np.unique(folds, return_inverse=True)[1]
+    parts = validation_parts(same, folds, _PARTS)
     correct, total = np.zeros(len(_COSTS)), 0
     for part in range(_PARTS):
-        held = parts % _PARTS == part
-        if held.any() and len(set(same[~held])) == 2:
+        held = parts == part
+        if held.any() and has_both_kinds(same[~held]):
             total += int(held.sum())
             for position, (weights, bias) in enumerate(linear_svm(products[~held], same[~held], _COSTS)):
                 correct[position] += np.sum((products[held] @ weights + bias > 0) == same[held])

@@ -41,6 +41,7 @@ METHODS = {
     "pca": "pifr.methods.pca:Pca",
     "pfd": "pifr.methods.dpfd:Pfd",
     "plda": "pifr.methods.plda:Plda",
+    "pose-adapter": "pifr.methods.pose_adapter:PoseAdapter",
     "pose-centring": "pifr.methods.pose_centring:PoseCentring",
     "pose-classifier": "pifr.methods.pose_estimation:PoseClassifier",
     "recommended": "pifr.methods.recommended:Recommended",
