@@ -33,8 +33,9 @@ def _read(listing: Listing, name: str, split: str) -> Dataset:
     if images.empty:
         listing.refuse_as_empty("CFP", "Data/Images/001/frontal/01.jpg")
     images["key"] = images["id"].map(_key)
+    images["shot"] = images["key"].str.rpartition("/")[2]
     refuse_copies(listing.root, images, ["key"])
-    folder, samples = settle(listing.root, images, ["subject", "pose", "key"])
+    folder, samples = settle(listing.root, images, ["subject", "pose", "shot", "key"])
     ids = dict(zip(samples.pop("key"), samples["id"], strict=True))
     pairs = _read_protocol(_protocol_folder(listing, folder), split, ids)
 

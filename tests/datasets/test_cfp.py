@@ -28,6 +28,7 @@ def root(tree):
 def test_pairs_folds_and_fiducials(root, given):
     dataset = open_dataset("cfp", root / given)
     assert dataset.samples["pose"].tolist() == ["frontal", "profile"] * 4
+    assert set(dataset.samples["shot"]) == {"01"}
     assert dataset.samples["fold"].tolist() == list("11112222")
     assert dataset.pairs.iloc[3].tolist() == ["004/frontal/01.jpg", "003/profile/01.jpg", False, "2"]
     assert dataset.annotation("001/profile/01.jpg").points.tolist() == [[10.5, 20]] * 30
