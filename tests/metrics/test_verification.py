@@ -34,7 +34,7 @@ def test_constant_scores_are_chance():
 def test_histograms_with_a_bin_for_each_score_give_the_exact_figures(genuine, impostor):
     binned = Roc.from_histograms(*(np.bincount(values.astype(int), minlength=13) for values in (genuine, impostor)))
     exact = Roc.from_scores(genuine, impostor)
-    assert [binned.auc(), binned.eer()] == pytest.approx([exact.auc(), exact.eer()])
+    np.testing.assert_allclose([binned.auc(), binned.eer()], [exact.auc(), exact.eer()], atol=1e-12)
 
 
 @given(scores, scores)
