@@ -15,7 +15,7 @@ from pifr.features.recipe import Size
 from pifr.features.sift import Sift
 from pifr.landmarks.faces import Faces
 from pifr.landmarks.fitting import fit_template
-from pifr.landmarks.template import MIRRORED
+from pifr.numerics.face_template import MIRRORED
 from pifr.numerics.linalg import unit_rows
 
 _FACE_SHARE = 2 / 3  # of the aligned frame; the margin holds the hair, the ears and the coarse descriptors

@@ -12,7 +12,7 @@ from pifr.features.recipe import Recipe
 from pifr.images import load_image, resize
 from pifr.landmarks.alignment import five_point_alignment, warp
 from pifr.landmarks.faces import Faces
-from pifr.landmarks.template import MIRRORED
+from pifr.numerics.face_template import MIRRORED
 
 
 def cut_frames(

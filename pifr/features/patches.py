@@ -8,7 +8,7 @@ import numpy as np
 from pifr.arrays import Floats, Pixels
 from pifr.errors import InputError
 from pifr.features.extractor import Extractor, Length
-from pifr.landmarks.template import INNER
+from pifr.numerics.face_template import INNER
 
 
 @dataclass

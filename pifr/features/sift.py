@@ -17,7 +17,7 @@ from pydantic import Field
 from pifr.arrays import Array, Floats, Pixels
 from pifr.features.extractor import Extractor
 from pifr.features.recipe import Size
-from pifr.landmarks.template import FIDUCIALS
+from pifr.numerics.face_template import FIDUCIALS
 
 _CAMERA_BLUR = 0.5  # what an image is taken to have already
 _CLIP = 0.2

@@ -5,7 +5,7 @@ import numpy as np
 
 from pifr.arrays import Floats, Pixels
 from pifr.landmarks.schemes import SCHEMES
-from pifr.landmarks.template import INNER, SHAPE, Complex, as_complex, projection, similarity
+from pifr.numerics.face_template import INNER, SHAPE, Complex, as_complex, projection, similarity
 
 # The frame spans this much of the template, from the forehead to below the chin.
 _FRAME_MILLIMETRES = 170

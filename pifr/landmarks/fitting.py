@@ -10,7 +10,7 @@ from pifr.datasets.dataset import Annotation
 from pifr.errors import InputError
 from pifr.landmarks.faces import Face, Origin
 from pifr.landmarks.schemes import SCHEMES, Scheme
-from pifr.landmarks.template import SHAPE, Complex, as_complex, as_points, projection, similarity
+from pifr.numerics.face_template import SHAPE, Complex, as_complex, as_points, projection, similarity
 
 MAX_COORDINATE = 30_000
 _PITCHES = np.arange(-40, 41, 4)

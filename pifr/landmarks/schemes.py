@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pifr.arrays import Floats
-from pifr.landmarks.template import MIRRORED, SHAPE
+from pifr.numerics.face_template import MIRRORED, SHAPE
 
 _REACH_MILLIMETRES = 25.0  # how far round it a marked point moves the template
 _SLACK = 1e-3

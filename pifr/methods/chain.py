@@ -62,7 +62,7 @@ class Chain:
         one that sees labels do without one fold, whose pairs then place it.
         """
         shared = {} if shared is None else shared
-        finds_threshold = train.pairs is not None and not self.links[-1].has("threshold_")
+        finds_threshold = train.pairs is not None and self.links[-1].threshold is None
         held_out: tuple[int, Batch] | None = None
         for position, link in enumerate(self.links):
             supervised = bool(link.inputs("fit") & _LABELS)
@@ -81,8 +81,8 @@ class Chain:
                     shared[key] = link, train
         if held_out is not None:
             self.threshold = self._threshold_from(*held_out)
-        elif self.links[-1].has("threshold_"):
-            self.threshold = float(self.links[-1].step.threshold_)
+        elif (own := self.links[-1].threshold) is not None:
+            self.threshold = float(own)
 
     def describe(self, batch: Batch, role: str, start: int = 0) -> Floats:
         """The rows that the scorer compares."""

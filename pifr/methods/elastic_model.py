@@ -12,6 +12,7 @@ from pifr.arrays import Array, Bools, Floats, Ints
 from pifr.errors import InputError
 from pifr.methods.generic_depth import INNER, LANDMARK_COUNT, OUTLINE, generic_face
 from pifr.methods.step import Step
+from pifr.numerics.face_template import as_complex, as_points, similarity
 from pifr.numerics.linalg import unit_rows
 from pifr.numerics.raster import OFF_SURFACE, rasterise
 from pifr.parallel import parallel_map, row_blocks
@@ -55,15 +56,15 @@ class ElasticModel(Step):
             )
         steps = int(90 / self.yaw_step)
         yaws = self.yaw_step * np.arange(-steps, steps + 1)
-        templates = _complex(np.array([self._turned(generic_face().landmarks, yaw) for yaw in yaws]))
-        marks = _complex(points[:, :LANDMARK_COUNT])
+        templates = as_complex(np.array([self._turned(generic_face().landmarks, yaw) for yaw in yaws]))
+        marks = as_complex(points[:, :LANDMARK_COUNT])
         best = np.abs(_shapes(marks) @ _shapes(templates).conj().T).argmax(axis=1)
         factors, shifts = _similarity(marks, templates[best])
 
         rows = np.empty((len(features), 1 + 2 * LANDMARK_COUNT + self.side**2), np.float32)
         row_yaws, row_marks, views = self._unpack(rows)
         row_yaws[:] = yaws[best]
-        row_marks[:] = _real(factors[:, None] * marks + shifts[:, None])
+        row_marks[:] = as_points(factors[:, None] * marks + shifts[:, None])
         frames: Array = features.reshape(-1, height, width)
         warps = _matrices(factors, shifts)[:, :2, [0, 1, 3]]
         for view, frame, warp, scale in zip(views, frames, warps, np.abs(factors), strict=True):
@@ -113,8 +114,8 @@ class ElasticModel(Step):
 
     def _rendered(self, models: _Models, yaw: float) -> Floats:
         turns = _turns(yaw - models.yaws)
-        template = _complex(self._turned(generic_face().landmarks, yaw))
-        placings = _matrices(*_similarity(_complex(models.landmarks @ turns.mT), template))
+        template = as_complex(self._turned(generic_face().landmarks, yaw))
+        placings = _matrices(*_similarity(as_complex(models.landmarks @ turns.mT), template))
         placings[..., :3] = placings[..., :3] @ turns
         rendered = np.empty(models.views.shape, np.float32)
         for image, placing, surface, view in zip(rendered, placings, models.surfaces, models.views, strict=True):
@@ -170,15 +171,6 @@ def _turns(yaws: Floats | float) -> Floats:
     return Rotation.from_euler("y", np.asarray(yaws, float)[..., None], degrees=True).as_matrix()
 
 
-def _complex(points: Floats) -> Array:
-    """Points in the plane as complex numbers, for which a similarity is `factor * point + shift`."""
-    return points[..., 0].astype(float) + 1j * points[..., 1]
-
-
-def _real(points: Array) -> Floats:
-    return np.stack([points.real, points.imag], axis=-1)
-
-
 def _shapes(marks: Array) -> Array:
     """The inner landmarks, centred and of unit length: the modulus of an inner product says how well two can fit."""
     centred = marks[:, INNER] - marks[:, INNER].mean(axis=1, keepdims=True)
@@ -187,15 +179,16 @@ def _shapes(marks: Array) -> Array:
 
 def _similarity(marks: Array, targets: Array) -> tuple[Array, Array]:
     """The factor and shift that bring the inner landmarks nearest to their targets."""
-    marks, targets = marks[..., INNER], targets[..., INNER]
-    centred = marks - marks.mean(axis=-1, keepdims=True)
-    factor = (centred.conj() * targets).sum(axis=-1) / ((np.abs(centred) ** 2).sum(axis=-1) + 1e-12)
-    return factor, (targets - factor[..., None] * marks).mean(axis=-1)
+    return similarity(marks[..., INNER], targets[..., INNER])
 
 
 def _matrices(factors: Array, shifts: Array) -> Floats:
     """Similarities as (n, 3, 4) matrices that leave depth alone."""
     matrices = np.zeros((len(factors), 3, 4))
-    matrices[:, :2, 0], matrices[:, :2, 1], matrices[:, :2, 3] = _real(factors), _real(1j * factors), _real(shifts)
+    matrices[:, :2, 0], matrices[:, :2, 1], matrices[:, :2, 3] = (
+        as_points(factors),
+        as_points(1j * factors),
+        as_points(shifts),
+    )
     matrices[:, 2, 2] = 1
     return matrices

@@ -42,6 +42,11 @@ class Link:
         """With every parameter spelled out."""
         return {"step": self.name, **parameters_of(self.step)}
 
+    @property
+    def threshold(self) -> float | None:
+        """The score above which the step itself takes a pair as matched."""
+        return getattr(self.step, "threshold_", None)
+
     def has(self, name: str) -> bool:
         return hasattr(self.step, name)
 

@@ -29,10 +29,8 @@ class PairSvm(Step):
     threshold: Literal["held-out", "svm"] = "held-out"
 
     @property
-    def threshold_(self) -> float:
-        if self.threshold == "held-out":
-            raise AttributeError("the chain places this threshold")
-        return 0.0
+    def threshold_(self) -> float | None:
+        return 0.0 if self.threshold == "svm" else None
 
     def fit(self, features: Floats, pairs: Ints, same: Bools, folds: Texts | None = None) -> Self:
         require_both_kinds(same, "pair-svm")

@@ -40,10 +40,9 @@ class Recommended(Step):
     threshold: Literal["held-out", "cross-validated"] = "held-out"
 
     @property
-    def threshold_(self) -> float:
-        if self.threshold == "held-out":
-            raise AttributeError("the chain places this threshold")
-        return vars(self).get("validated_", np.nan)  # the chain looks for the attribute before `fit`
+    def threshold_(self) -> float | None:
+        # The chain asks before `fit` too, to know whether it must hold a fold out.
+        return vars(self).get("validated_", np.nan) if self.threshold == "cross-validated" else None
 
     def fit(self, features: Floats, subjects: Texts, seed: int = 0) -> Self:
         require_repeated_subjects(subjects, "recommended")

@@ -13,7 +13,7 @@ class Step:
     `predict_poses(features, ...)` returns the poses that later steps get for test images, in place of the true ones.
     `compare(probes, gallery)` returns (probes, gallery) scores of transformed rows; higher means more alike.
     `compare_pairs(first, second)` returns one score per row. A chain with neither scores by the cosine.
-    An attribute `threshold_` says which score separates matched pairs; without it the chain finds one.
+    `threshold_`, if it is a number even before `fit`, is the score that decides pairs. Otherwise the chain finds one.
 
     `features` is float32 (n, width) and must not be written to. A method declares what else it needs by naming it as
     an argument, and is handed nothing else. An argument with a default is left out where the data lack it.

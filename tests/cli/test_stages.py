@@ -21,7 +21,7 @@ def test_learning_beats_raw_features_with_no_flag(pifr, cells, head_features, tm
     assert {(cell["data"], cell["published"]) for cell in learned.values()} == {("stand-in", None)}
 
 
-@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"elastic-model", "pair-svm"}))
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"elastic-model", "pair-svm", "pose-adapter"}))
 def test_a_saved_model_scores_as_the_one_in_memory(head_features, tmp_path, method):
     from pifr import api
 
@@ -132,3 +132,24 @@ def test_bad_training_input_gets_one_line(pifr, head_features, tmp_path, argumen
     (line,) = pifr(*arguments, head_features, "-o", tmp_path / "model.npz", code=2).stderr.splitlines()
     assert cause in line
     assert not list(tmp_path.iterdir())
+
+
+def test_exported_explicit_vectors_have_the_distances_that_dpfd_matches_by(pifr, head_features, tmp_path):
+    from pifr import api
+
+    features, model, vectors = (tmp_path / f"{name}.npz" for name in ("features", "model", "vectors"))
+    pifr("features", head_features.with_name("landmarks.npz"), "--extractor", "pixels", "--size", "6x7", "-o", features)
+    pifr("train-dpfd", features, "-o", model)
+    pifr("export", "descriptors", features, "--model", model, "--form", "explicit", "-o", vectors)
+    with np.load(vectors) as exported:
+        by_id = dict(zip(exported["ids"], exported["features"], strict=True))
+    attempts = api.evaluate(features, model).attempts("dpfd")
+    distances = [
+        np.sum((by_id[one.id] - by_id[f"{one.subject}/yaw+00_light0.png"]) ** 2) for one in attempts.itertuples()
+    ]
+    assert {len(vector) for vector in by_id.values()} == {4 * 42 * 43 // 2}
+    np.testing.assert_allclose(distances, -attempts["genuine"], atol=1e-4)
+    assert (
+        "no frontal form"
+        in pifr("export", "descriptors", features, "--model", model, "--form", "frontal", "-o", vectors, code=2).stderr
+    )

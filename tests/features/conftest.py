@@ -8,7 +8,7 @@ from PIL import Image
 
 from pifr.datasets.dataset import Annotation, Dataset
 from pifr.landmarks.stage import find_landmarks
-from pifr.landmarks.template import SHAPE, as_points, projection
+from pifr.numerics.face_template import SHAPE, as_points, projection
 
 YAWS = (-85, -40, 0, 30, 85)
 

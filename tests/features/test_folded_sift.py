@@ -9,7 +9,7 @@ from pifr.features.recipe import Recipe
 from pifr.features.sift import Sift
 from pifr.features.stage import complete, needs_landmarks
 from pifr.landmarks.faces import Faces
-from pifr.landmarks.template import MIRRORED, SHAPE, as_points, projection
+from pifr.numerics.face_template import MIRRORED, SHAPE, as_points, projection
 from pifr.numerics.linalg import unit_rows
 
 SIDE = 180  # every default cell shrinks it to a whole number of pixels

@@ -7,7 +7,7 @@ from pifr.features.recipe import Recipe
 from pifr.features.stage import build_extractor, complete
 from pifr.images import load_image
 from pifr.landmarks.faces import Faces
-from pifr.landmarks.template import INNER
+from pifr.numerics.face_template import INNER
 
 
 def frames(dataset, faces=None, **settings):

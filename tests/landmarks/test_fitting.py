@@ -7,7 +7,7 @@ from pifr.datasets.dataset import Annotation
 from pifr.errors import InputError
 from pifr.landmarks.fitting import check_annotation, face_from_annotation, fit_template
 from pifr.landmarks.schemes import SCHEMES
-from pifr.landmarks.template import MIRRORED, SHAPE
+from pifr.numerics.face_template import MIRRORED, SHAPE
 
 
 def view(yaw, roll=0.0, scale=1.0):

@@ -10,7 +10,7 @@ from pifr.errors import InputError, UnavailableError
 from pifr.landmarks import models
 from pifr.landmarks.sheet import write_contact_sheets
 from pifr.landmarks.stage import Sources, find_landmarks, sources_key
-from pifr.landmarks.template import SHAPE
+from pifr.numerics.face_template import SHAPE
 
 POINTS = SHAPE[:, :2] + (120, 50)
 MARKS = {"Zoë/1.png": Annotation(POINTS), "bo/1.png": Annotation(box=np.array([10.0, 20, 90, 100]))}

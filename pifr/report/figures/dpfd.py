@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from pifr.arrays import Floats
 from pifr.errors import InputError
-from pifr.landmarks.template import FIDUCIALS
+from pifr.numerics.face_template import FIDUCIALS
 from pifr.report.figures.sheets import degrees, sheet
 from pifr.report.figures.study import Study
 from pifr.report.plots.picture import Picture, add_legend, line_style

@@ -65,5 +65,5 @@ def similarity(source: Complex, target: Complex) -> tuple[Complex, Complex]:
     """The least-squares `factor` and `shift` in `target = factor * source + shift`, over the last axis."""
     source_mean, target_mean = source.mean(axis=-1), target.mean(axis=-1)
     centred = source - source_mean[..., None]
-    factor = np.vecdot(centred, target) / np.vecdot(centred, centred)
+    factor = np.vecdot(centred, target) / (np.vecdot(centred, centred) + 1e-12)
     return factor, target_mean - factor * source_mean
