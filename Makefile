@@ -45,7 +45,7 @@ demo: install
 	$(PIFR) reproduce demo --data heads=$(OUT)/heads -o $(OUT)/demo.npz
 
 # These find faces in every image. The others need dlib only for images that their owners did not mark.
-rfsme-table4 lfw-view2 cplfw calfw cfp-adapters pointing04: dlib
+rfsme-table4 lfw-view2 cplfw calfw cfp-adapters pointing04 pointing04-nonaligned: dlib
 
 $(PROTOCOLS): install
 	$(PIFR) reproduce $@ $(ROOTS) -o $(OUT)/$@.npz $(ARGS)
