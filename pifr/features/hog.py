@@ -1,19 +1,14 @@
-"""Histograms of oriented gradients (Dalal and Triggs 2005), binned and normalised as scikit-image does."""
+"""Histograms of oriented gradients, on a grid or round the landmarks."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Annotated
 
-import numpy as np
-from numba import njit
 from pydantic import Field
 
-from pifr.arrays import Array, Floats, Pixels
+from pifr.arrays import Floats, Pixels
 from pifr.features.extractor import Length
 from pifr.features.patches import CellHistograms, cut_patches
-
-_CLIP = 0.2
-_EPSILON = 1e-5
+from pifr.numerics.gradients import gradient_histograms
 
 
 @dataclass
@@ -32,38 +27,5 @@ class Hog(CellHistograms):
 
     def describe(self, frame: Pixels, points: Floats | None) -> Floats:
         windows = cut_patches(frame, points, self.patch) if self.needs_points else frame[None].copy()
-        count, height, width = windows.shape
-        cells = np.zeros((count, height // self.cell, width // self.cell, self.orientations), np.float32)
-        _accumulate(windows, self.cell, _bin_of_gradient(self.orientations), cells)
-        groups = np.lib.stride_tricks.sliding_window_view(cells, (self.group, self.group), axis=(1, 2))
-        groups = groups.transpose(0, 1, 2, 4, 5, 3).reshape(-1, self.group**2 * self.orientations)
-        groups = _unit(np.minimum(_unit(groups / self.cell**2), _CLIP))
-        return groups.reshape(count, -1) if self.needs_points else groups
-
-
-def _unit(rows: Floats) -> Floats:
-    return rows / np.sqrt(np.vecdot(rows, rows) + _EPSILON**2)[:, None]
-
-
-@cache
-def _bin_of_gradient(orientations: int) -> Pixels:
-    """Differences of 8-bit pixels are few enough to look their direction up, by [255 + down, 255 + across]."""
-    steps = np.arange(-255, 256)
-    degrees = np.degrees(np.arctan2(steps[:, None], steps)) % 180
-    return (degrees * orientations // 180).astype(np.uint8)
-
-
-@njit(cache=True, nogil=True)
-def _accumulate(windows: Array, cell: int, bin_of_gradient: Array, cells: Array) -> None:
-    count, height, width = windows.shape
-    for window in range(count):
-        for y in range(cells.shape[1] * cell):
-            inside = 0 < y < height - 1
-            above, line, below = windows[window, y - inside], windows[window, y], windows[window, y + inside]
-            histograms = cells[window, y // cell]
-            for column in range(cells.shape[2]):
-                for x in range(column * cell, (column + 1) * cell):
-                    down = np.int64(below[x]) - np.int64(above[x])
-                    across = np.int64(line[x + 1]) - np.int64(line[x - 1]) if 0 < x < width - 1 else np.int64(0)
-                    strength = np.sqrt(np.float32(down * down + across * across))
-                    histograms[column, bin_of_gradient[255 + down, 255 + across]] += strength
+        groups = gradient_histograms(windows, self.cell, self.orientations, self.group)
+        return groups.reshape(len(windows), -1) if self.needs_points else groups[0]

@@ -14,18 +14,26 @@ from pifr.numerics.pca import principal_components
 from pifr.numerics.scatter import class_scatters, group_means
 from pifr.poses import canonical_pose
 
+_CELLS_ACROSS = 5
+_LEAST_IMAGE_SIDE = 20
+
 
 @dataclass
 class PoseClassifier(Step):
     """Pose from appearance: LDA on the leading principal `components`, with all poses equally likely.
 
-    `ridge` times the mean within-pose variance is added to each direction's.
+    `ridge` times the mean within-pose variance is added to each direction's. Rows that are a frame's grey pixels are
+    read through coarse gradient histograms, which tell a pose far better than the pixels do.
     """
 
     components: PositiveInt = 200
     ridge: PositiveFloat = 0.1
 
-    def fit(self, features: Floats, poses: Texts) -> Self:
+    def fit(self, features: Floats, poses: Texts, blocks: int = 1, frame_size: tuple[int, int] | None = None) -> Self:
+        width, height = frame_size or (0, 0)
+        are_pixels = blocks == 1 and features.shape[1] == width * height and features.min() >= 0 and features.max() <= 1
+        self.image_width_ = width if are_pixels and min(width, height) >= _LEAST_IMAGE_SIDE else 0
+        features = self._appearance(features)
         mean, basis, _ = principal_components(features, self.components)
         scores = product(features, basis.astype(features.dtype)) - mean @ basis
         groups = group_means(scores, poses)
@@ -40,7 +48,17 @@ class PoseClassifier(Step):
         return self
 
     def predict_poses(self, features: Floats) -> Texts:
-        return self.poses_[np.argmax(product(features - self.mean_, self.weights_) + self.biases_, axis=1)]
+        return self.poses_[
+            np.argmax(product(self._appearance(features) - self.mean_, self.weights_) + self.biases_, axis=1)
+        ]
+
+    def _appearance(self, features: Floats) -> Floats:
+        if not self.image_width_:
+            return features
+        from pifr.numerics.gradients import gradient_histograms  # Numba is slow to import
+
+        images = np.rint(features * 255).astype(np.uint8).reshape(len(features), -1, self.image_width_)
+        return gradient_histograms(images, min(images.shape[1:]) // _CELLS_ACROSS).reshape(len(features), -1)
 
 
 @dataclass

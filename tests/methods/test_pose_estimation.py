@@ -48,3 +48,13 @@ def test_an_unknown_yaw_takes_the_middle_bin_and_extremes_the_outer_ones():
     assert bins.predict_poses(None, np.array([np.nan, -80, 80])).tolist() == ["0", "-5", "5"]
     with pytest.raises(InputError, match="no face was found"):
         YawBins().fit(None, np.full(4, np.nan))
+
+
+def test_pixels_are_read_by_their_gradients():
+    # Stripes of any phase have one mean image, so no linear rule on the pixels tells their direction.
+    rng, (y, x) = np.random.default_rng(0), np.indices((30, 25))
+    poses = np.tile(["-30", "30"], 40)
+    stripes = [np.sin((x if pose == "30" else y) + rng.uniform(0, 2 * np.pi)).ravel() / 2 + 0.5 for pose in poses]
+    images = np.array(stripes, np.float32)
+    classifier = PoseClassifier().fit(images[:40], poses[:40], frame_size=(25, 30))
+    assert (classifier.predict_poses(images[40:]) == poses[40:]).all()
