@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pifr.artifacts import column_array
+from pifr.datasets.labels import composed, unified_poses
 from pifr.datasets.text_tables import TextTable, guarded, read_table, unguarded
 from pifr.errors import InputError
 from pifr.experiment.cache import fingerprint
@@ -18,7 +19,6 @@ from pifr.experiment.summary import RowSummary, Summary
 from pifr.files import atomic_write
 from pifr.metrics.identification import rank_probes, subject_scores
 from pifr.parallel import row_blocks
-from pifr.poses import canonical_pose
 
 _PROBE, _PROBE_SUBJECT = "probe_template_id", "probe_subject_id"
 _REFERENCE, _REFERENCE_SUBJECT = "bio_ref_template_id", "bio_ref_subject_id"
@@ -49,12 +49,12 @@ def read_scores(path: Path, name: str, by: str | None = None) -> Result:
     scores = table.numbers("score", allow_empty=True)
     if np.isnan(scores).all():
         raise InputError(f"{path} has no score that is a number")
-    table = TextTable(path, table.cells.drop(columns="score").map(unguarded))
+    table = TextTable(path, table.cells.drop(columns="score").map(unguarded).apply(composed))
     by = by or next((key for key in (_COLUMN, "probe_pose") if key in table.cells), None)
     cells = table.cells.assign(
         score=np.where(np.isnan(scores), np.nanmin(scores) - 1 - abs(np.nanmin(scores)), scores),
         missed=np.isnan(scores),
-        column=table.cells[by].map(canonical_pose).replace("", "unknown") if by else AVERAGE,
+        column=unified_poses(table.cells[by]).replace("", "unknown") if by else AVERAGE,
         trial=table.cells.get(_TRIAL, "scores"),
     )
     for key, subject in ((_PROBE, _PROBE_SUBJECT), (_REFERENCE, _REFERENCE_SUBJECT)):

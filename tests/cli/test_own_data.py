@@ -113,8 +113,8 @@ def test_exported_scores_come_back_as_the_same_table(pifr, cells, head_features,
 
 def test_imported_pairs_have_no_threshold_and_a_nan_is_a_counted_failure(cells, tmp_path):
     lines = ["Probe_Template_ID;probe_subject_id;bio_ref_template_id;bio_ref_subject_id;score"]
-    lines += ["p1;a;r1;a;0,9", "p2;b;r2;b;nan", "p3;a;r2;b;0,2", "p4;b;r1;a;0,1"]
-    (tmp_path / "s.csv").write_text("\n".join(lines))
+    lines += ["p1;e\u0301;r1;\u00e9;0,9", "p2;b;r2;b;nan", "p3;\u00e9;r2;b;0,2", "p4;b;r1;e\u0301;0,1"]
+    (tmp_path / "s.csv").write_text("\n".join(lines), encoding="utf-8")
     table = {
         metric: cells("import-scores", tmp_path / "s.csv", "--metric", metric)["s", "average"]
         for metric in ("auc", "fta", "accuracy")
