@@ -57,7 +57,7 @@ def parallel_map(
     """
     count = max(1, min(worker_count(), len(items)))
     share = worker_count() // count
-    hidden = label is None or _inside_task.get()
+    hidden = label is None or len(items) < 2 or _inside_task.get()
     quiet_for = 1.0 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS
     with _serial_blas:
         if count == 1:
