@@ -122,3 +122,29 @@ def test_two_resolutions_and_two_datasets_go_through_the_stages(pifr, cells, tre
         pifr("train", method, *files, *protocol, "-o", tmp_path / "model.npz")
         staged = cells("evaluate", *files, "--protocol", name, "--model", tmp_path / "model.npz")
         assert staged == cells("reproduce", *options(name, trees), "--method", method)
+
+
+def test_the_two_multipie_settings_pool_both_sides_and_differ_in_their_sessions(pifr, tmp_path):
+    tree = write_tree("multipie", tmp_path / "multipie", 4, (32, 24), every_view=True)
+    totals = []
+    for name, subjects in (("multipie-setting1", 3), ("multipie-setting2", 4)):
+        settings = [f"--set={setting}" for setting in (f"subjects={subjects}", "train_subjects=1", "lights=06,07")]
+        printed = pifr("reproduce", name, f"--data=multipie={tree}", *settings, "--method", "raw", "--format", "json")
+        totals.append({cell["column"]: cell["total"] for cell in json.loads(printed.stdout)["cells"]})
+    assert totals[0] == dict.fromkeys(["15", "30", "45", "60", "75", "90"], 2 * 2 * 2) | {"average": 48}
+    assert totals[1]["90"] > 3 * 2 * 2
+
+
+@pytest.mark.parametrize("name", ["cplfw", "calfw"])
+def test_a_cross_lfw_list_runs_from_embeddings_with_both_kinds_of_pair_in_each_fold(cells, tmp_path, name):
+    matched = [f"P{person}_{image}.jpg 1" for person in range(3000) for image in (1, 2)]
+    mismatched = [
+        f"P{(person + step) % 3000}_{image}.jpg 0" for person in range(3000) for step, image in ((0, 1), (7, 2))
+    ]
+    (tmp_path / f"pairs_{name.upper()}.txt").write_text("\n".join(matched + mismatched))
+    people = np.random.default_rng(0).normal(size=(3000, 64))
+    np.savez(tmp_path / "e.npz", ids=[line.split()[0] for line in matched], features=np.repeat(people, 2, axis=0))
+    cell = cells("reproduce", name, f"--data={name}={tmp_path}", f"--features=e={tmp_path / 'e.npz'}", "--method=e")[
+        "e", "average"
+    ]
+    assert (cell["correct"], cell["total"], cell["spread"]["kind"]) == (6000, 6000, "standard error over 10 folds")
