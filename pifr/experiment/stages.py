@@ -231,6 +231,7 @@ def _noting_departures(protocol: Protocol, source: FeatureSource, part: Part, is
         named = [f"split {part.split}"] * bool(part.split) + [f"column {part.column}"] * bool(part.column)
         notes.append(f"Only {' and '.join(named)} of the protocol.")
         row = row.model_copy(update={"published": {}, "published_standard_error": None})
-    if row.published and (differences := source.recipe.differences(complete(protocol.features[row.features]))):
+    stated = protocol.features.get(row.features) if row.label or row.published else None
+    if stated and (differences := source.recipe.differences(complete(stated))):
         notes.append(f"The features are not the protocol's ({'; '.join(differences[:3])}).")
     return protocol.model_copy(update={"rows": {row_id: row}, "notes": protocol.notes + notes})

@@ -45,6 +45,13 @@ def test_the_stages_give_reproduces_cells(pifr, cells, small, heads, tmp_path):
     assert cells("evaluate", features, *protocol, "--model", model) == cells(*small, "--method", "lsml")
 
 
+def test_a_protocols_row_on_other_features_says_so(pifr, small, heads, tmp_path):
+    features, protocol = tmp_path / "features.npz", ["--protocol", small[1], "--row", "raw"]
+    for flags, noted in (([], False), (["--size", "100x120"], True)):
+        pifr("features", heads, *protocol, *flags, "-o", features)
+        assert ("not the protocol's (size" in pifr("evaluate", features, *protocol).stdout) == noted
+
+
 def test_an_interrupted_run_goes_on_from_the_finished_fits(pifr, cells, small, monkeypatch):
     def interrupted(fits, *arguments):
         if fits[0].chain.scorer == "lsml":
