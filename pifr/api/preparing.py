@@ -9,7 +9,7 @@ from pifr.api.arguments import PathLike, checked, optional_path, protocol_to_run
 from pifr.datasets.dataset import Dataset
 from pifr.errors import InputError
 from pifr.experiment.own_data import open_own, with_own_boxes
-from pifr.experiment.plan import used_experiments
+from pifr.experiment.plan import used_datasets, used_experiments
 from pifr.experiment.protocol import Protocol, Source
 from pifr.experiment.selection import rendition_of, select
 from pifr.features.embeddings import import_features
@@ -104,10 +104,10 @@ def _dataset_name(given: str | None, protocol: Protocol | None, source: PathLike
     """A protocol on one known dataset says what a folder holds."""
     if given or protocol is None or protocol.data or not Path(source).is_dir():
         return given
-    names = {name for experiment in used_experiments(protocol).values() for name in experiment.datasets}
+    names = used_datasets(protocol)
     if len(names) > 1:
         raise InputError(f"{protocol.name} uses {' and '.join(sorted(names))}; say with --dataset which this is")
-    return names.pop()
+    return names[0]
 
 
 def _selected(dataset: Dataset, protocol: Protocol, rendition: str | None = None) -> Dataset:

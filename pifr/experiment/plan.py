@@ -61,11 +61,16 @@ def used_experiments(protocol: Protocol) -> dict[str, Experiment]:
     return {name: experiment for name, experiment in protocol.experiments.items() if name in names}
 
 
+def used_datasets(protocol: Protocol) -> list[str]:
+    experiments = used_experiments(protocol).values()
+    return list(dict.fromkeys(name for experiment in experiments for name in experiment.datasets))
+
+
 def open_data(protocol: Protocol, roots: Mapping[str, Path]) -> dict[str, Dataset]:
     """The datasets that the protocol's rows need. Every one that is absent is named at once."""
     if unknown := [name for name in roots if name not in DATASETS and name not in protocol.data]:
         raise InputError(f"there is no dataset {unknown[0]!r}; choose from {', '.join([*protocol.data, *DATASETS])}")
-    names = dict.fromkeys(name for experiment in used_experiments(protocol).values() for name in experiment.datasets)
+    names = used_datasets(protocol)
     needs_images = any(row.features not in protocol.embeddings for row in protocol.rows.values())
     files = [] if needs_images else [Path(protocol.embeddings[row.features]) for row in protocol.rows.values()]
     datasets, absent = {}, []

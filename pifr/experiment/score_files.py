@@ -82,9 +82,8 @@ def _score_blocks(result: Result, row_id: str) -> Iterator[pd.DataFrame]:
     data = result.row(row_id).data
     attempts = result.attempts(row_id)
     scores, _, attempt = result.comparisons(row_id)
-    trial = attempts["trial"] + attempts["draw"].map(
-        lambda draw: f" draw {draw + 1}" if attempts["draw"].iloc[-1] else ""
-    )
+    has_draws = attempts["draw"].iloc[-1] > 0
+    trial = attempts["trial"] + attempts["draw"].map(lambda draw: f" draw {draw + 1}" if has_draws else "")
     if "same" in attempts:
         probe_ids, references, owners = (
             attempts["id"],

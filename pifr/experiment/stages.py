@@ -11,7 +11,7 @@ from pifr.experiment.feature_source import FeatureSource
 from pifr.experiment.leakage import refuse_seen, refuse_unfair_gallery, with_digests
 from pifr.experiment.model import Model
 from pifr.experiment.own_data import implied_experiment
-from pifr.experiment.plan import Plan, make_plan, used_experiments
+from pifr.experiment.plan import Plan, make_plan, used_datasets
 from pifr.experiment.protocol import Protocol, Row
 from pifr.experiment.result import Result
 from pifr.experiment.rows import choose_rows, default_experiments
@@ -76,7 +76,7 @@ def train(
         protocol = protocol.model_copy(update={"rows": {row_id: row}})
     splits = _plan(protocol, source, part).splits_of(row_id)
     recipe = source.recipe.model_copy(update={"low_resolution": _only_rendition(source)})
-    inputs = {str(features.path): artifacts.content_hash(features.path) for features in source.sets}
+    inputs = _inputs(source)
     model = Model(name, row_id, protocol.name, protocol.overrides, recipe, source.block_shape, seed, inputs, [])
 
     def fit(split: Split) -> list[Fit]:
@@ -113,9 +113,13 @@ def evaluate(source: FeatureSource, model: Model | None, protocol: Protocol, par
     list(parallel_map(test, jobs, "splits"))
     result = assemble(plan, jobs, model.seed if model else None)
     result.summary.made_by = "evaluate"
-    result.summary.inputs = {str(features.path): artifacts.content_hash(features.path) for features in source.sets}
+    result.summary.inputs = _inputs(source)
     result.summary.overrides |= model.overrides if model else {}
     return result
+
+
+def _inputs(source: FeatureSource) -> dict[str, str]:
+    return {str(features.path): artifacts.content_hash(features.path) for features in source.sets}
 
 
 def _with_tested_row(protocol: Protocol, model: Model | None, wanted: str | None) -> Protocol:
@@ -193,9 +197,7 @@ def _plan(protocol: Protocol, source: FeatureSource, part: Part) -> Plan:
     if not names:
         raise InputError(f"the row {row_id} has no column {part.column!r}")
     protocol = protocol.model_copy(update={"rows": {row_id: row.model_copy(update={"experiments": names})}})
-    needed = list(
-        dict.fromkeys(name for experiment in used_experiments(protocol).values() for name in experiment.datasets)
-    )
+    needed = used_datasets(protocol)
     datasets = source.datasets
     if absent := [name for name in needed if name not in datasets]:
         raise InputError(
