@@ -10,7 +10,7 @@ PIFR := $(BIN)/pifr
 export PIFR_MODELS ?= $(abspath $(wildcard $(VENV)/models))
 PROTOCOLS := $(filter-out demo,$(basename $(notdir $(wildcard protocols/*.toml))))
 
-.PHONY: help install dlib demo tables figures check baselines test lint bench $(PROTOCOLS)
+.PHONY: help install dlib demo tables figures check baselines test test-slow lint bench $(PROTOCOLS)
 
 help:
 	@echo "make demo        all five stages on synthetic heads"
@@ -19,7 +19,7 @@ help:
 	@echo "make figures     the papers' figures, in $(OUT)/figures"
 	@echo "make check       the demo, and COIL-20 if present, against baselines/; make baselines renews those"
 	@echo "make dlib        add dlib, to find faces in photographs; it needs a C++ compiler"
-	@echo "make test, make lint, make bench"
+	@echo "make test, make test-slow, make lint, make bench"
 
 ROOTS = $(addprefix --data ,$(DATA))
 
@@ -74,7 +74,10 @@ baselines: install
 	done
 
 test: $(VENV)/installed-test
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python -m pytest -n auto -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/installed-test
+	$(BIN)/python -m pytest -n auto -m slow $(ARGS)
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
