@@ -48,7 +48,11 @@ def workers(count: int | None = None) -> Iterator[None]:
 
 
 def parallel_map(
-    function: Callable[[Item], Output], items: Sequence[Item], label: str | None = None, processes: bool = False
+    function: Callable[[Item], Output],
+    items: Sequence[Item],
+    label: str | None = None,
+    processes: bool = False,
+    remote: bool = False,
 ) -> Iterator[Output]:
     """Yield `function(item)` for each item, in order, with a progress bar if there is a `label`.
 
