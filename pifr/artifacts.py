@@ -1,34 +1,36 @@
-"""The only code that reads or writes .npz files: plain arrays, plus JSON under `metadata`."""
+"""Artifacts: plain arrays in an .npz file, plus JSON under `metadata`. Loaders say here what they expect of both."""
 
 import hashlib
 import json
 import math
-import struct
 import zipfile
-import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, BinaryIO
+from typing import IO, TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias, TypeVar
 
 import numpy as np
-import pandas as pd
 from numpy.lib import format as npy
 from numpy.typing import DTypeLike
 
-from pifr import __version__
+from pifr import __version__, npz
 from pifr.arrays import Array
-from pifr.errors import InputError
+from pifr.errors import InputError, explain
 from pifr.files import atomic_write
+from pifr.mapping import take_rows as take_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pydantic import BaseModel
 
 FORMAT_VERSION = 1
-MAX_UNPACKED_BYTES = 8 << 30  # for compressed arrays, which cannot be mapped
-_MAP_FROM_BYTES = 32 << 20  # smaller arrays are read, which also checks their CRC
-_LOCAL_HEADER = struct.Struct("<26xHH")  # a zip member's header ends in the lengths of its name and extra field
-_ZIP64_EXTRA_BYTES = 20
-_ALIGNMENT = 64
-_PADDING_FIELD = 0xD935
+
+Facts = TypeVar("Facts", bound="BaseModel")
+Values: TypeAlias = Literal["text", "booleans", "integers", "floats"]
+Shape: TypeAlias = tuple[int | None, ...]  # None stands for any length
+
+_VALUES = {"U": "text", "b": "booleans", "i": "integers", "u": "integers", "f": "floats"}
 
 
 class Writer:
@@ -36,20 +38,21 @@ class Writer:
 
     def __init__(self, archive: zipfile.ZipFile, stream: BinaryIO) -> None:
         self.metadata: dict[str, Any] = {}
+        self.contents: dict[str, str] = {}
         self._archive = archive
         self._stream = stream
 
     def add(self, name: str, array: Array) -> None:
         array = np.asarray(array)
         # Only version 3 spells a table's column names in UTF-8.
-        with self._member(name) as member:
+        with self._member(name, array.dtype, array.shape) as member:
             npy.write_array(member, array, version=(3, 0) if array.dtype.names else None, allow_pickle=False)
 
     def add_rows(self, name: str, shape: tuple[int, ...], dtype: DTypeLike, blocks: Iterable[Array]) -> None:
         """Write an array that need not fit in memory, from blocks of its rows."""
-        dtype = np.dtype(dtype)
+        dtype, shape = np.dtype(dtype), tuple(map(int, shape))
         written = 0
-        with self._member(name) as member:
+        with self._member(name, dtype, shape) as member:
             npy.write_array_header_1_0(member, {"descr": dtype.str, "fortran_order": False, "shape": shape})
             for block in blocks:
                 member.write(np.ascontiguousarray(block, dtype=dtype).reshape(-1).view(np.uint8).data)
@@ -57,7 +60,7 @@ class Writer:
         if written != math.prod(shape):
             raise RuntimeError(f"{name} got {written} values for the shape {shape}")
 
-    def add_table(self, name: str, table: pd.DataFrame) -> None:
+    def add_table(self, name: str, table: "pd.DataFrame") -> None:
         """Write a table as one structured array."""
         columns = {str(key): column_array(table[key]) for key in table.columns}
         records = np.empty(len(table), dtype=[(key, values.dtype) for key, values in columns.items()])
@@ -65,13 +68,9 @@ class Writer:
             records[key] = values
         self.add(name, records)
 
-    def _member(self, name: str) -> IO[bytes]:
-        # A fixed date makes equal content equal bytes; the padding aligns the data for mapping.
-        info = zipfile.ZipInfo(f"{name}.npy")
-        header_end = self._stream.tell() + _LOCAL_HEADER.size + len(info.filename.encode()) + 4 + _ZIP64_EXTRA_BYTES
-        padding = -header_end % _ALIGNMENT
-        info.extra = struct.pack("<HH", _PADDING_FIELD, padding) + bytes(padding)
-        return self._archive.open(info, "w", force_zip64=True)
+    def _member(self, name: str, dtype: np.dtype, shape: Shape) -> IO[bytes]:
+        self.contents[name] = _described(dtype, shape)
+        return npz.new_member(self._archive, self._stream, name)
 
 
 @contextmanager
@@ -81,67 +80,106 @@ def writing(path: Path, kind: str) -> Iterator[Writer]:
         writer = Writer(archive, stream)
         yield writer
         header = {"kind": kind, "format_version": FORMAT_VERSION, "pifr_version": __version__}
-        writer.add("metadata", np.array(json.dumps(header | writer.metadata, allow_nan=False)))
+        metadata = header | writer.metadata | {"contents": writer.contents}
+        writer.add("metadata", np.array(json.dumps(metadata, allow_nan=False)))
 
 
 @dataclass(frozen=True)
 class Artifact:
-    """An opened artifact. Large arrays are read-only maps of the file."""
+    """An opened artifact. What its methods return is as they were told to expect, or else the file is refused."""
 
     path: Path
     metadata: dict[str, Any]
-    arrays: Mapping[str, Array]
+    arrays: npz.Arrays
 
     @property
     def kind(self) -> str:
         return self.metadata["kind"]
 
+    def damaged(self, cause: str) -> InputError:
+        return InputError(f"{self.path} is damaged: {cause}")
+
     def __getitem__(self, name: str) -> Array:
-        if name not in self.arrays:
-            raise InputError(f"{self.path} is damaged: it lacks the array {name!r}")
+        self._layout(name)
         return self.arrays[name]
 
-    def table(self, name: str) -> pd.DataFrame:
+    def facts(self, model: type[Facts]) -> Facts:
+        """The metadata as a pydantic model."""
+        from pydantic import ValidationError
+
+        try:
+            return model.model_validate(self.metadata)
+        except ValidationError as error:
+            raise self.damaged(f"in its metadata, {explain(error)[:300]}") from None
+
+    def expect(self, name: str, values: Values, shape: Shape) -> None:
+        """Check an array's type and shape, without reading it."""
+        dtype, found = self._layout(name)
+        if _VALUES.get(dtype.kind) != values or not _fits(found, shape):
+            wanted = f"{values} of shape {shape}".replace("None", "any")
+            raise self.damaged(f"{name} holds {_described(dtype, found)}, where {wanted} are needed")
+
+    def array(self, name: str, values: Values, shape: Shape) -> Array:
+        self.expect(name, values, shape)
+        return self.arrays[name]
+
+    def table(self, name: str, **columns: Values) -> "pd.DataFrame":
+        """A table that has at least these columns."""
+        import pandas as pd
+
         records = self[name]
-        return pd.DataFrame({key: np.array(records[key]) for key in records.dtype.names or ()})
+        types = {key: records.dtype[key] for key in records.dtype.names or ()}
+        if records.ndim != 1 or not types or any(dtype.kind not in _VALUES for dtype in types.values()):
+            raise self.damaged(f"{name} holds {_described(records.dtype, records.shape)}, where a table is needed")
+        for key, values in columns.items():
+            if key not in types or _VALUES[types[key].kind] != values:
+                raise self.damaged(f"the table {name} has no column {key!r} of {values}")
+        return pd.DataFrame({key: records[key].astype(dtype.newbyteorder("=")) for key, dtype in types.items()})
+
+    def _layout(self, name: str) -> tuple[np.dtype, tuple[int, ...]]:
+        if name not in self.arrays:
+            raise self.damaged(f"it lacks the array {name!r}")
+        return self.arrays.layout(name)
+
+    def _refuse_other_contents(self) -> None:
+        """Only the file itself can say which optional arrays it had, and what a method learned."""
+        contents = self.metadata.get("contents", {})
+        if not isinstance(contents, dict):
+            raise self.damaged("its metadata do not list its contents")
+        for name, written in contents.items():
+            if (found := _described(*self._layout(name))) != written:
+                raise self.damaged(f"{name} holds {found}, where pifr wrote {written}")
 
 
 def read(path: Path, kind: str | None = None) -> Artifact:
     """Open an artifact, refusing one of another `kind` or a newer format."""
-    arrays = read_arrays(path)
+    arrays = npz.Arrays(path)
+    if "metadata" not in arrays:
+        raise InputError(f"{path} is not a pifr artifact: it has no metadata")
     try:
-        metadata = json.loads(str(arrays.pop("metadata")))
-        found, version = metadata["kind"], int(metadata["format_version"])
-    except (KeyError, TypeError, ValueError):
-        raise InputError(f"{path} is not a pifr artifact: it has no pifr metadata") from None
+        metadata = json.loads(arrays["metadata"].item())
+        found, version = metadata["kind"], metadata["format_version"]
+    except (KeyError, TypeError, ValueError, RecursionError):
+        found = version = None
+    if type(version) is not int or version < 1 or not isinstance(found, str):
+        raise InputError(f"{path} is damaged, or not a pifr artifact: its metadata name no kind and format_version")
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}, and this pifr reads up to {FORMAT_VERSION}; upgrade pifr")
     if kind not in (None, found):
         raise InputError(f"{path} is a {found} file, where a {kind} file is needed")
-    return Artifact(path, metadata, arrays)
+    artifact = Artifact(path, metadata, arrays)
+    artifact._refuse_other_contents()
+    return artifact
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
-    """The arrays of any .npz file, without pickle."""
-    try:
-        with path.open("rb") as stream, zipfile.ZipFile(stream) as archive:
-            members = [info for info in archive.infolist() if info.filename.endswith(".npy")]
-            if sum(info.file_size for info in members if info.compress_type) > MAX_UNPACKED_BYTES:
-                raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB; save it uncompressed")
-            return {info.filename.removesuffix(".npy"): _read_member(archive, stream, info) for info in members}
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except InputError as error:
-        raise InputError(f"cannot read {path}: {error}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
-        raise InputError(f"{path} is truncated, damaged or not an .npz file ({error})") from None
+    """The arrays of any .npz file."""
+    return dict(npz.Arrays(path))
 
 
 def content_hash(path: Path) -> str:
-    """Identifies an .npz file by its members' names, sizes and checksums, without reading their data."""
-    with zipfile.ZipFile(path) as archive:
-        listing = [(info.filename, info.file_size, info.CRC) for info in archive.infolist()]
-    return hashlib.sha256(repr(listing).encode()).hexdigest()[:32]
+    """Identifies an .npz file by its members' names, sizes and checksums."""
+    return npz.Arrays(path).content_hash
 
 
 def file_hash(path: Path) -> str:
@@ -153,26 +191,19 @@ def file_hash(path: Path) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
-def column_array(column: pd.Series) -> Array:
+def column_array(column: "pd.Series") -> Array:
     """A table's column as a plain array, with text as NumPy strings."""
     values = column.to_numpy()
     return values.astype(str) if values.dtype == object else values
 
 
-def _read_member(archive: zipfile.ZipFile, stream: BinaryIO, info: zipfile.ZipInfo) -> Array:
-    with archive.open(info) as member:
-        read_header = npy.read_array_header_1_0 if npy.read_magic(member) == (1, 0) else npy.read_array_header_2_0
-        shape, fortran_order, dtype = read_header(member)
-        header_bytes = member.tell()
-        if dtype.hasobject:
-            raise InputError(
-                f"{info.filename} holds pickled objects, which pifr never loads; save text with numpy.array(..., str)"
-            )
-        if header_bytes + math.prod(shape) * dtype.itemsize != info.file_size:
-            raise ValueError(f"{info.filename} does not hold the shape {shape}")
-        if info.compress_type or dtype.names or info.file_size < _MAP_FROM_BYTES:
-            member.seek(0)
-            return npy.read_array(member, allow_pickle=False)
-    stream.seek(info.header_offset)
-    offset = info.header_offset + _LOCAL_HEADER.size + sum(_LOCAL_HEADER.unpack(stream.read(_LOCAL_HEADER.size)))
-    return np.asarray(np.memmap(stream, dtype, "r", offset + header_bytes, shape, "F" if fortran_order else "C"))
+def _described(dtype: np.dtype, shape: Shape) -> str:
+    """Artifacts store these words under `contents`, so they are part of the format."""
+    if dtype.names:
+        columns = ", ".join(f"{key} as {_VALUES.get(dtype[key].kind, 'other')}" for key in dtype.names)
+        return f"a table ({columns}) of shape {shape}"
+    return f"{_VALUES.get(dtype.kind, 'other values')} of shape {shape}"
+
+
+def _fits(found: tuple[int, ...], wanted: Shape) -> bool:
+    return len(found) == len(wanted) and all(want in (None, side) for side, want in zip(found, wanted, strict=True))

@@ -1,4 +1,5 @@
 import json
+import mmap
 import zipfile
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pifr import artifacts
+from pifr import artifacts, npz
 from pifr.errors import InputError
 
 
@@ -35,7 +36,7 @@ def test_a_large_array_is_written_in_blocks_and_mapped_aligned(tmp_path):
         writer.add("odd", np.arange(3, dtype=np.uint8))
         writer.add_rows("features", (9000, 1000), np.float32, blocks)
     mapped = artifacts.read(tmp_path / "a.npz")["features"]
-    assert isinstance(mapped.base, np.memmap)
+    assert isinstance(mapped.base, mmap.mmap)
     assert mapped.ctypes.data % 64 == 0
     assert mapped[::1000, -1].tolist() == list(range(9))
 
@@ -56,7 +57,7 @@ def test_wrong_artifacts_are_refused_with_the_cause(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(artifacts, "FORMAT_VERSION", 99)
         write(tmp_path / "newer.npz")
-    monkeypatch.setattr(artifacts, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(npz, "MAX_UNPACKED_BYTES", 1000)
     causes = {
         "pickled": "pickled",
         "plain": "not a pifr",

@@ -1,46 +1,81 @@
 """The features artifact."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+from pydantic import BaseModel, PositiveInt
 
 from pifr import artifacts
 from pifr.arrays import Bools, Floats, Texts
 from pifr.datasets.dataset import Dataset
+from pifr.errors import InputError
 from pifr.features.recipe import Recipe
 
 IMPORTED = "imported"  # the extractor named in the recipe of features that were made outside pifr
+
+
+class _Facts(BaseModel, defer_build=True):
+    inputs: dict[str, str]
+    recipe: Recipe
+    block_shape: tuple[PositiveInt, PositiveInt]
 
 
 @dataclass(frozen=True)
 class FeatureSet:
     """One row of every array per sample of `dataset`.
 
-    `features` is float32, and each row holds `block_shape` = (blocks, values per block). `digests` identify the
-    images' content, whatever their names. The last three exist where landmarks were found: `missed` marks fallback
-    crops, `yaw` is in degrees, and `points` is (n, 68, 2) in the frame's pixels.
+    `digests` identify the images' content, whatever their names. Where landmarks were found, `missed` marks fallback
+    crops, and `yaw` is in degrees.
     """
 
-    path: Path
     dataset: Dataset
     recipe: Recipe
-    features: Floats
     block_shape: tuple[int, int]
     digests: Texts
-    missed: Bools | None = None
-    yaw: Floats | None = None
-    points: Floats | None = None
+    missed: Bools | None
+    yaw: Floats | None
+    _artifact: artifacts.Artifact = field(repr=False)
+
+    @property
+    def path(self) -> Path:
+        return self._artifact.path
+
+    @property
+    def content_hash(self) -> str:
+        """Of the file as it was opened, whatever is at its path now."""
+        return self._artifact.arrays.content_hash
+
+    @property
+    def features(self) -> Floats:
+        """float32 rows of `block_shape` = (blocks, values per block). The first use verifies their checksum."""
+        return self._artifact["features"]
+
+    @property
+    def points(self) -> Floats | None:
+        """(n, 68, 2) in the frame's pixels, where landmarks were found."""
+        return None if self.missed is None else self._artifact["points"]
 
     @classmethod
     def load(cls, path: Path) -> Self:
         artifact = artifacts.read(path, "features")
-        blocks, width = artifact.metadata["block_shape"]
-        return cls(
-            path,
-            Dataset.restore(artifact),
-            Recipe(**artifact.metadata["recipe"]),
-            artifact["features"],
-            (blocks, width),
-            artifact["digests"],
-            *(artifact.arrays.get(name) for name in ("missed", "yaw", "points")),
-        )
+        facts = artifact.facts(_Facts)
+        dataset = Dataset.restore(artifact)
+        count, missed, yaw = len(dataset.samples), None, None
+        digests = artifact.array("digests", "text", (count,))
+        artifact.expect("features", "floats", (count, facts.block_shape[0] * facts.block_shape[1]))
+        if "landmarks" in facts.inputs:
+            missed, yaw = artifact.array("missed", "booleans", (count,)), artifact.array("yaw", "floats", (count,))
+            artifact.expect("points", "floats", (count, 68, 2))
+        return cls(dataset, facts.recipe, facts.block_shape, digests, missed, yaw, artifact)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the path, never the values."""
+        return _reopened, (self.path.absolute(), self.content_hash, self.dataset.name)
+
+
+def _reopened(path: Path, content_hash: str, dataset_name: str) -> FeatureSet:
+    features = FeatureSet.load(path)
+    if features.content_hash != content_hash:
+        raise InputError(f"{path} was replaced while it was in use")
+    return replace(features, dataset=replace(features.dataset, name=dataset_name))

@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, get_args
 
+import numpy as np
 import pandas as pd
 
 from pifr import artifacts
 from pifr.arrays import Bools, Floats, Ints, Texts
 from pifr.datasets.dataset import Dataset
 from pifr.errors import InputError, some_of
-from pifr.landmarks.faces import Faces
+from pifr.landmarks.faces import Faces, Origin
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class LandmarkSet:
     """One face per sample of `dataset`, and the `digests` of the images that they were found in."""
 
     path: Path
+    content_hash: str
     dataset: Dataset
     digests: Texts
     faces: Faces
@@ -47,8 +49,16 @@ class LandmarkSet:
     @classmethod
     def load(cls, path: Path) -> Self:
         artifact = artifacts.read(path, "landmarks")
-        faces = Faces(artifact["points"], artifact["box"], artifact["yaw"], artifact["origin"])
-        return cls(path, Dataset.restore(artifact), artifact["digests"], faces)
+        dataset = Dataset.restore(artifact)
+        digests = artifact.array("digests", "text", (len(dataset.samples),))
+        shapes = {"points": (68, 2), "box": (4,), "yaw": ()}
+        points, box, yaw = (artifact.array(name, "floats", (len(digests), *shape)) for name, shape in shapes.items())
+        origin = artifact.array("origin", "text", digests.shape)
+        if not all(np.isfinite(values).all() for values in (points, box, yaw)):
+            raise artifact.damaged("some of its landmarks are NaN or infinite")
+        if unknown := set(origin.tolist()) - set(get_args(Origin)):
+            raise artifact.damaged(f"{some_of(sorted(unknown))} is no origin of landmarks")
+        return cls(path, artifact.arrays.content_hash, dataset, digests, Faces(points, box, yaw, origin))
 
     def origin_counts(self) -> str:
         return ", ".join(f"{count} {origin}" for origin, count in Counter(self.origin.tolist()).most_common())
