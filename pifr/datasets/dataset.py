@@ -1,11 +1,13 @@
 """What every reader returns."""
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import pandas as pd
+from pydantic import BaseModel
 
 from pifr.arrays import Floats
 from pifr.artifacts import Artifact, Writer
@@ -23,6 +25,16 @@ class Annotation:
 
     points: Floats | None = None
     box: Floats | None = None
+
+
+class _StoredDataset(BaseModel, defer_build=True):
+    name: str
+    root: str
+    stand_in: bool
+
+
+class _Facts(BaseModel, defer_build=True):
+    dataset: _StoredDataset
 
 
 @dataclass(frozen=True)
@@ -43,7 +55,12 @@ class Dataset:
     stand_in: bool = False
 
     def paths(self) -> list[Path]:
-        return [self.root / sample_id for sample_id in self.samples["id"]]
+        return [self.root / sample_id for sample_id in self.samples["id"].tolist()]
+
+    def files(self) -> list[str]:
+        """The absolute `paths` as plain text, which is several times as quick to make."""
+        root = str(self.root.absolute())
+        return [os.path.join(root, sample_id) for sample_id in self.samples["id"].tolist()]  # noqa: PTH118
 
     def subset(self, ids: Iterable[str]) -> Self:
         """Only these samples. The pairs stay whole, so that one with a missing image is noticed."""
@@ -60,6 +77,11 @@ class Dataset:
     def restore(cls, artifact: Artifact) -> Self:
         if "dataset" not in artifact.metadata:
             raise InputError(f"{artifact.path} is a {artifact.kind} file, which lists no samples")
-        facts = artifact.metadata["dataset"]
-        pairs = artifact.table("pairs") if "pairs" in artifact.arrays else None
-        return cls(facts["name"], Path(facts["root"]), artifact.table("samples"), pairs, stand_in=facts["stand_in"])
+        facts = artifact.facts(_Facts).dataset
+        samples = artifact.table("samples", id="text", subject="text", pose="text")
+        if samples.empty or samples["id"].duplicated().any():
+            raise artifact.damaged("it lists no sample, or one twice")
+        pairs = None
+        if "pairs" in artifact.arrays:
+            pairs = artifact.table("pairs", first="text", second="text", same="booleans", fold="text")
+        return cls(facts.name, Path(facts.root), samples, pairs, stand_in=facts.stand_in)

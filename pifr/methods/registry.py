@@ -5,7 +5,8 @@ import importlib.machinery
 import importlib.util
 import inspect
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -64,6 +65,7 @@ USUAL_CHAINS: dict[str, list[Spec]] = {
 
 _registered: dict[str, type] = {}
 _source_hashes: dict[str, str] = {}
+_plugin_files: dict[str, Path] = {}  # by module
 _STEP_METHODS = ("fit", "transform", "predict_poses", "compare", "compare_pairs")
 
 
@@ -92,8 +94,17 @@ def register(cls: type) -> str:
     """Make a user's class available under its own name, and return that name."""
     if cls.__name__ in METHODS:
         raise InputError(f"{cls.__name__} is the name of a built-in method; rename the class")
+    _registered.pop(cls.__name__, None)  # so that the latest comes last
     _registered[cls.__name__] = cls
     return cls.__name__
+
+
+def registrations() -> list[Callable[[], object]]:
+    """Picklable calls that make the user's classes available in another process, to be made in this order."""
+    origins = dict.fromkeys(_plugin_files.get(cls.__module__, cls) for cls in _registered.values())
+    return [
+        partial(load_plugin, origin) if isinstance(origin, Path) else partial(register, origin) for origin in origins
+    ]
 
 
 def load_plugin(path: Path) -> list[str]:
@@ -111,7 +122,7 @@ def load_plugin(path: Path) -> list[str]:
     exec(compile(source, module.__file__, "exec"), vars(module))
     files = [getattr(sys.modules[new], "__file__", None) for new in sorted(set(sys.modules) - before)]
     local = [Path(file) for file in files if file and _is_beside(Path(file), path)]
-    _source_hashes[name] = _hash_files([path, *local])
+    _source_hashes[name], _plugin_files[name] = _hash_files([path, *local]), path.resolve()
     classes = [
         cls
         for _, cls in inspect.getmembers(module, inspect.isclass)
