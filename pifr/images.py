@@ -2,31 +2,56 @@
 
 import hashlib
 import io
+import os
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
+import simplejpeg
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from pifr.arrays import Pixels, Texts
 from pifr.errors import InputError, some_of
+
+File: TypeAlias = str | Path
 
 MAX_PIXELS = 170_000_000
 MAX_FILE_BYTES = 1 << 30
 # Not all that Pillow knows: it hands some formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "JPEG2000")
 _DIGEST_LENGTH = 20
+_JPEG_START = b"\xff\xd8"
+_EXIF_OR_XMP = re.compile(b"\xff\xe1")  # the marker of their segment, which never occurs in the coded pixels
 
 # Pillow starts to warn at about half of MAX_PIXELS.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def load_image(path: Path, colour: bool = False) -> Pixels:
+def load_image(path: File, colour: bool = False) -> Pixels:
     """Grey (height, width) or RGB (height, width, 3) pixels, turned as a viewer shows them."""
+    return decode(read_file(path), path, colour)
+
+
+def read_file(path: File) -> bytes:
+    try:
+        with io.FileIO(path) as stream:
+            if os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES:
+                raise InputError(f"{path} has over {MAX_FILE_BYTES >> 30} GiB, which is the limit for an image")
+            return stream.readall()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def decode(content: bytes, path: File, colour: bool = False) -> Pixels:
+    """As `load_image`, for a file that has been read."""
+    if (pixels := _plain_jpeg(content, colour)) is not None:
+        return pixels
     too_large = f"{path} has over {MAX_PIXELS:,} pixels, which is the limit"
     try:
-        image = Image.open(io.BytesIO(_read(path)), formats=_FORMATS)
+        image = Image.open(io.BytesIO(content), formats=_FORMATS)
         if image.width * image.height > MAX_PIXELS:
             raise InputError(too_large)
         if not colour:
@@ -43,17 +68,24 @@ def load_image(path: Path, colour: bool = False) -> Pixels:
         raise InputError(f"cannot decode {path}: {error}") from None
 
 
-def digest_files(paths: Sequence[Path]) -> Texts:
-    """A short hash of each file's content."""
-    digests = []
-    for path in paths:
-        try:
-            digests.append(hashlib.sha256(_read(path)).hexdigest()[:_DIGEST_LENGTH])
-        except InputError:
-            if len(missing := [other for other in paths if not other.exists()]) > 1:
-                raise InputError(f"{len(missing)} files are missing: {some_of(missing, 3)}") from None
-            raise
-    return np.array(digests, dtype=f"U{_DIGEST_LENGTH}")
+def digest(content: bytes) -> str:
+    """A short hash of a file's content."""
+    return hashlib.sha256(content).hexdigest()[:_DIGEST_LENGTH]
+
+
+def digest_files(paths: Sequence[File]) -> Texts:
+    try:
+        return np.array([digest(read_file(path)) for path in paths], dtype=f"U{_DIGEST_LENGTH}")
+    except InputError:
+        refuse_missing(paths)
+        raise
+
+
+def refuse_missing(paths: Sequence[File]) -> None:
+    """Name the files that are missing at once, and not one for each run."""
+    if missing := [path for path in paths if not os.access(path, os.F_OK)]:
+        count = f"{len(missing)} files are" if len(missing) > 1 else "a file is"
+        raise InputError(f"{count} missing: {some_of(missing, 3)}") from None
 
 
 def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
@@ -63,14 +95,20 @@ def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
 
 
-def _read(path: Path) -> bytes:
+def _plain_jpeg(content: bytes, colour: bool) -> Pixels | None:
+    """A sound JPEG that has no orientation, in the same pixels as Pillow's.
+
+    On a face-sized image, Pillow spends as long in Python, holding the interpreter lock, as it does decoding.
+    """
+    if not content.startswith(_JPEG_START) or _EXIF_OR_XMP.search(content):
+        return None
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} has over {MAX_FILE_BYTES >> 30} GiB, which is the limit for an image")
-        with path.open("rb", buffering=0) as stream:
-            return stream.readall()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        height, width, space, _ = simplejpeg.decode_jpeg_header(content)
+        if space not in ("Gray", "YCbCr") or height * width > MAX_PIXELS:
+            return None
+        return simplejpeg.decode_jpeg(content) if colour else simplejpeg.decode_jpeg(content, "GRAY")[..., 0]
+    except (ValueError, KeyError):  # any flaw at all, or an unusual subsampling
+        return None
 
 
 def _eight_bit(image: Image.Image, mode: str) -> Image.Image:
