@@ -75,15 +75,13 @@ def _figures(measurement: Measurement, published: float | None, task: str, subje
 
 
 def _spread(measurement: Measurement, task: str, subjects: int) -> Spread:
-    if measurement.repeats is None:
+    repeats = np.array(list((measurement.repeats or {}).values()))
+    if not len(repeats):
         kind, value = f"standard error from resampling {subjects} subjects", np.nanstd(measurement.resampled)
     elif task == "verification":
-        kind, value = (
-            f"standard error over {len(measurement.repeats)} folds",
-            np.sqrt(measurement.repeats.to_numpy().var(ddof=1) / len(measurement.repeats)),
-        )
+        kind, value = f"standard error over {len(repeats)} folds", np.sqrt(repeats.var(ddof=1) / len(repeats))
     else:  # repeats share their subjects, so a standard error would claim too much
-        kind, value = f"standard deviation over {len(measurement.repeats)} repeats", measurement.repeats.std(ddof=1)
+        kind, value = f"standard deviation over {len(repeats)} repeats", repeats.std(ddof=1)
     return Spread(kind=kind, value=_percent(value))
 
 

@@ -1,15 +1,16 @@
 """The metrics that a table can show, measured on one row's attempts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from statistics import fmean
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from pifr.arrays import Bools, Floats
+from pifr.arrays import Floats, Ints
 from pifr.errors import InputError
 from pifr.experiment.result import Comparisons, Result
 from pifr.metrics.identification import Ranking, open_set_credit, rank_credit
@@ -18,6 +19,7 @@ from pifr.metrics.verification import Roc
 
 _NAME = re.compile(r"(accuracy|eer|auc|fta)|(rank)-([1-9]\d{0,8})|(tar|open-set)@(0?\.\d+|\d(?:\.\d+)?e-\d+)")
 _ONLY_IN = {"rank": "identification", "open-set": "identification", "accuracy": "verification"}
+_MEASURED = ("missed", "mated", "accepted", "same", *Ranking._fields)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Unmeasurable(Exception):
 
 @dataclass(frozen=True)
 class Measurement:
-    """Shares between 0 and 1. `repeats` has the value in each fold, split or draw, where those are averaged."""
+    """Shares between 0 and 1. `repeats` has the value by fold, split or draw, where those are averaged."""
 
     value: float
     resampled: Floats
@@ -70,7 +72,7 @@ class Measurement:
     missed: int
     correct: float | None = None
     misses_wrong: float | None = None
-    repeats: pd.Series | None = None
+    repeats: Mapping[int, float] | None = None
 
     @classmethod
     def mean_of(cls, parts: Sequence[Self]) -> Self:
@@ -86,8 +88,11 @@ class Measurement:
             sum(part.missed for part in parts),
             sum(correct) if correct else None,
             float(np.mean(misses_wrong)) if misses_wrong else None,
-            pd.concat(repeats, axis=1).mean(axis=1) if repeats else None,
+            {key: fmean(own[key] for own in repeats if key in own) for key in set().union(*repeats)} or None,
         )
+
+
+_weights_for = lru_cache(maxsize=1)(subject_weights)  # a table's rows mostly share their subjects
 
 
 class RowMeasures:
@@ -95,47 +100,54 @@ class RowMeasures:
         self._result, self._row_id = result, row_id
         self.attempts = result.attempts(row_id)
         self.subjects, names = pd.factorize(self.attempts["subject"], sort=True)
-        self.weights = subject_weights(len(names))
+        self.weights = _weights_for(len(names))
+        self._members = self.attempts.groupby("column").indices
+        self._repeats = self.attempts.groupby(["trial", "draw"]).ngroup().to_numpy()
+        self._values = {name: self.attempts[name].to_numpy() for name in _MEASURED if name in self.attempts}
+
+    def members(self, column: str) -> Ints:
+        """The attempts that count in a column."""
+        return np.asarray(self._members.get(column, ()), np.intp)
 
     def measure(self, metric: Metric, column: str) -> Measurement:
-        inside = (self.attempts["column"] == column).to_numpy()
         if metric.is_from_curve:
-            return self._from_curve(metric, inside)
-        credit = self.credit(metric, inside)
-        counted = np.flatnonzero(inside & np.isfinite(credit))
-        if not len(counted):
-            raise Unmeasurable("no probe of an enrolled subject")
-        attempts, credit = self.attempts.iloc[counted], credit[counted]
-        missed = attempts["missed"].to_numpy()
-        shares = pd.DataFrame({"all": credit, "found": credit * ~missed}, index=attempts.index)
-        by_repeat = shares.groupby([attempts["trial"], attempts["draw"]]).mean()
+            return self._from_curve(metric, self.members(column))
+        counted, credit = self.credit(metric, column)
+        missed = self._values["missed"][counted]
+        repeats, index, sizes = np.unique(self._repeats[counted], return_inverse=True, return_counts=True)
+        shares, found_shares = (np.bincount(index, values) / sizes for values in (credit, credit * ~missed))
         return Measurement(
-            float(by_repeat["all"].mean()),
+            float(shares.mean()),
             resampled_rate(credit, self.subjects[counted], self.weights),
             len(credit),
             int(missed.sum()),
             None if metric.kind == "fta" else float(credit.sum()),
-            None if metric.kind == "fta" else float(by_repeat["found"].mean()),
-            by_repeat["all"] if len(by_repeat) > 1 else None,
+            None if metric.kind == "fta" else float(found_shares.mean()),
+            dict(zip(repeats.tolist(), shares.tolist(), strict=True)) if len(repeats) > 1 else None,
         )
 
-    def credit(self, metric: Metric, inside: Bools) -> Floats:
-        """Each attempt's credit from 0 to 1, or NaN where it does not count. Thresholds come from those `inside`."""
-        attempts = self.attempts
+    def credit(self, metric: Metric, column: str) -> tuple[Ints, Floats]:
+        """The column's attempts that count, and the credit of each from 0 to 1."""
+        rows = self.members(column)
+        values = {name: array[rows] for name, array in self._values.items()}
+        counts = values["mated"] if metric.kind in ("rank", "open-set") else np.ones(len(rows), bool)
+        if not counts.any():
+            raise Unmeasurable("no probe of an enrolled subject")
         if metric.kind == "fta":
-            return attempts["missed"].to_numpy(float)
-        if metric.kind == "accuracy":
-            if "accepted" not in attempts:
+            credit = values["missed"]
+        elif metric.kind == "accuracy":
+            if "accepted" not in values:
                 raise Unmeasurable("these scores came without a threshold from training data")
-            return np.where(attempts["accepted"] == attempts["same"], 1.0, 0.0)
-        ranking = Ranking(*(attempts[name].to_numpy() for name in Ranking._fields))
-        mated = attempts["mated"].to_numpy()
-        if metric.kind == "rank":
-            return np.where(mated, rank_credit(ranking.better, ranking.tied, int(metric.level)), np.nan)
-        # With no unknown people, each probe stands for one against the gallery without its own subject.
-        unknown = ranking.impostor[inside if mated.all() else inside & ~mated]
-        _require_resolution(len(unknown), metric, "unknown probes")
-        return np.where(mated, open_set_credit(ranking, unknown, metric.level), np.nan)
+            credit = values["accepted"] == values["same"]
+        elif metric.kind == "rank":
+            credit = rank_credit(values["better"], values["tied"], int(metric.level))
+        else:
+            ranking = Ranking(*(values[name] for name in Ranking._fields))
+            # With no unknown people, each probe stands for one against the gallery without its own subject.
+            unknown = ranking.impostor if self._values["mated"].all() else ranking.impostor[~counts]
+            _require_resolution(len(unknown), metric, "unknown probes")
+            credit = open_set_credit(ranking, unknown, metric.level)
+        return rows[counts], credit[counts].astype(float)
 
     @cached_property
     def comparisons(self) -> Comparisons:
@@ -144,8 +156,9 @@ class RowMeasures:
         except InputError as error:
             raise Unmeasurable(str(error)) from None
 
-    def _from_curve(self, metric: Metric, inside: Bools) -> Measurement:
+    def _from_curve(self, metric: Metric, members: Ints) -> Measurement:
         scores, same, attempt = self.comparisons
+        inside = np.bincount(members, minlength=len(self.attempts)) > 0
         genuine, impostor = inside[attempt] & same, inside[attempt] & ~same
         if not (genuine.any() and impostor.any()):
             raise Unmeasurable("it takes both genuine and impostor scores")
@@ -163,7 +176,7 @@ class RowMeasures:
             for roc in (exact, resampled)
         )
         values = np.where(np.isnan(resampled.far[:, 0]), np.nan, values)
-        missed = int(self.attempts["missed"][inside].sum())
+        missed = int(self._values["missed"][members].sum())
         if metric.kind == "tar":
             return Measurement(float(value), values, int(genuine.sum()), missed, round(float(value) * genuine.sum()))
         return Measurement(float(value), values, int(genuine.sum() + impostor.sum()), missed)

@@ -58,10 +58,8 @@ def _shares(side: RowMeasures, metric: Metric, columns: list[str]) -> Floats:
     """What each subject adds to the figure."""
     shares = np.zeros(side.weights.shape[1])
     for column in columns:
-        inside = (side.attempts["column"] == column).to_numpy()
-        credit = side.credit(metric, inside)
-        counted = inside & np.isfinite(credit)
-        shares += np.bincount(side.subjects[counted], credit[counted], len(shares)) / counted.sum()
+        counted, credit = side.credit(metric, column)
+        shares += np.bincount(side.subjects[counted], credit, len(shares)) / len(counted)
     return shares
 
 

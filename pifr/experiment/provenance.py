@@ -1,11 +1,11 @@
 """What a result says about how it was made, and the empty table that a protocol promises."""
 
 import platform
-import posixpath
-from collections.abc import Iterable
+from functools import lru_cache
 from importlib.metadata import version
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from pifr import __version__
@@ -26,6 +26,7 @@ from pifr.methods.chain import Chain
 UNLABELLED_MARK = "uses the unlabelled test images"
 TRUE_POSE_MARK = "needs the probe's true pose"
 PRETRAINED_MARK = "uses a network trained on outside identities"
+_EVEN_WITHIN = 0.01
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "pillow")
 
 
@@ -65,11 +66,15 @@ def record_run(row: RowSummary, splits: list[Split], outcomes: list[Outcome], so
     row.marks += [PRETRAINED_MARK] * (row.outside_data == "identities")
     for key in outcomes[0].facts["chosen"]:
         row.tuned[key] = [outcome.facts["chosen"][key] for outcome in outcomes]
-    row.split_hash = fingerprint([_roles(split) for split in splits])
+    row.split_hash, row.images_hash = _hashes(tuple(splits))
+
+
+@lru_cache(maxsize=4)  # rows on the same features share their splits
+def _hashes(splits: tuple[Split, ...]) -> tuple[str, str | None]:
+    """One of who plays which part, and one of the tested images where every machine has the same bytes of them."""
     digests = [sorted(split.tested["digest"].tolist()) for split in splits]
-    row.images_hash = (
-        fingerprint(digests) if all(map(all, digests)) and not _is_generated(splits[0].experiment.dataset) else None
-    )
+    comparable = all(map(all, digests)) and not _is_generated(splits[0].experiment.dataset)
+    return fingerprint([_roles(split) for split in splits]), fingerprint(digests) if comparable else None
 
 
 def _is_generated(dataset: str) -> bool:
@@ -123,8 +128,7 @@ def _roles(split: Split) -> list[object]:
     """Who plays which part, by names that a dataset keeps in any folder and image format."""
 
     def names(table: pd.DataFrame) -> list[tuple[str, str]]:
-        stems = (posixpath.basename(posixpath.splitext(sample_id)[0]).lower() for sample_id in table["id"].tolist())
-        return list(zip(table["subject"].tolist(), stems, strict=True))
+        return list(zip(table["subject"].tolist(), map(_stem, table["id"].tolist()), strict=True))
 
     if split.train_pairs is not None:
         return [sorted(zip(names(split.gallery), names(split.probes), split.probes["same"].tolist(), strict=True))]
@@ -132,8 +136,21 @@ def _roles(split: Split) -> list[object]:
     return [*(sorted(names(table)) for table in (split.train, split.gallery, split.probes)), draws]
 
 
-def _split_notes(splits: Iterable[Split]) -> list[str]:
+def _stem(sample_id: str) -> str:
+    """As with `posixpath`, whose functions take ten times as long."""
+    name = sample_id.rpartition("/")[2].lower()
+    return name.rpartition(".")[0] if "." in name.lstrip(".") else name
+
+
+def _split_notes(splits: list[Split]) -> list[str]:
     notes = []
+    if matched := [split.probes["same"].mean() for split in splits if split.train_pairs is not None]:
+        share = float(np.mean(matched))
+        if abs(share - 0.5) > _EVEN_WITHIN:
+            notes.append(
+                f"{share:.1%} of the pairs are matched, so one answer to all of them has an accuracy of "
+                f"{max(share, 1 - share):.1%}. eer and auc do not depend on that share."
+            )
     for split in splits:
         if split.experiment.shared_subjects and split.probes["subject"].isin(split.train["subject"]).any():
             notes.append("Training and test share subjects, though no image.")

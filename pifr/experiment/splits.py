@@ -1,14 +1,15 @@
 """Resolving an experiment into the samples that train and test each of its models."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from pifr.arrays import Ints
+from pifr.arrays import Bools, Ints
 from pifr.datasets.dataset import Dataset
 from pifr.datasets.shuffling import shuffled
 from pifr.datasets.text_tables import line_error, read_words
@@ -21,7 +22,7 @@ KEY = ["dataset", "id", "rendition"]
 ROLES = ("train", "gallery", "probe")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Split:
     """One fit and its test. Each table has the samples' own columns and their `KEY`; probes also have a `column`.
 
@@ -38,21 +39,29 @@ class Split:
     train_pairs: pd.DataFrame | None = None
     draws: Ints | None = None
 
-    @property
+    @cached_property
     def tested(self) -> pd.DataFrame:
         return pd.concat([self.gallery, self.probes], ignore_index=True).drop_duplicates(KEY)
 
     def without_learning(self) -> Self:
         """For a row that learns nothing: only the training images whose pairs place a threshold."""
-        paired = [] if self.train_pairs is None else [*self.train_pairs["first"], *self.train_pairs["second"]]
-        return replace(self, train=self.train[self.train["id"].isin(paired)].reset_index(drop=True))
+        paired = set() if self.train_pairs is None else _paired_ids(self.train_pairs)
+        return replace(self, train=self.train[among(self.train["id"], paired)].reset_index(drop=True))
 
-    def without_training_ids(self, ids: Iterable[str]) -> Self:
-        train = self.train[~self.train["id"].isin(set(ids))].reset_index(drop=True)
-        pairs = self.train_pairs
+    def without_training_ids(self, ids: Collection[str]) -> Self:
+        return self._training_on(~among(self.train["id"], set(ids)))
+
+    def _training_on(self, kept: Bools) -> Self:
+        train, pairs = self.train[kept].reset_index(drop=True), self.train_pairs
         if pairs is not None:
-            pairs = pairs[pairs["first"].isin(train["id"]) & pairs["second"].isin(train["id"])]
+            ids = set(train["id"].tolist())
+            pairs = pairs[among(pairs["first"], ids) & among(pairs["second"], ids)]
         return replace(self, train=train, train_pairs=pairs)
+
+
+def among(texts: pd.Series, wanted: set[str]) -> Bools:
+    """As `isin`, which takes several times as long over a large set of texts."""
+    return np.fromiter(map(wanted.__contains__, texts.tolist()), bool, len(texts))
 
 
 def resolve(name: str, experiment: Experiment, datasets: Mapping[str, Dataset]) -> list[Split]:
@@ -63,12 +72,12 @@ def resolve(name: str, experiment: Experiment, datasets: Mapping[str, Dataset]) 
             raise InputError(f"verification needs pairs, and {dataset.name} lists none")
         samples = select(Selection(low_resolution=experiment.low_resolution), dataset)
         return fold_splits(name, experiment, samples, dataset.pairs)
-    chosen = {
-        role: [(part, select(part, datasets[part.dataset or experiment.dataset])) for part in getattr(experiment, role)]
-        for role in ROLES
-    }
-    everything = pd.concat([samples for parts in chosen.values() for _, samples in parts])
-    pools = {key: ordered_poses(everything.loc[everything["dataset"] == key, "subject"]) for key in experiment.datasets}
+    # Roles often repeat a selection, and each one is a pass over the whole dataset.
+    parts = {part.model_dump_json(): part for role in ROLES for part in getattr(experiment, role)}
+    selected = {key: select(part, datasets[part.dataset or experiment.dataset]) for key, part in parts.items()}
+    chosen = {role: [(part, selected[part.model_dump_json()]) for part in getattr(experiment, role)] for role in ROLES}
+    everything = pd.concat([samples[["dataset", "subject"]] for samples in selected.values()])
+    pools = {key: _subjects(everything[everything["dataset"] == key]) for key in experiment.datasets}
     for dataset_name, count in experiment.expect_subjects.items():
         if len(pool := pools.get(dataset_name, [])) != count:
             raise InputError(
@@ -81,22 +90,31 @@ def resolve(name: str, experiment: Experiment, datasets: Mapping[str, Dataset]) 
 def fold_splits(name: str, experiment: Experiment, samples: pd.DataFrame, pairs: pd.DataFrame) -> list[Split]:
     """Test each fold's pairs, and train on what remains without its images and, unless shared, its subjects."""
     by_id = samples.set_index("id", drop=False)
-    if absent := sorted({*pairs["first"], *pairs["second"]} - set(by_id.index)):
+    if absent := sorted(_paired_ids(pairs) - set(by_id.index.tolist())):
         raise InputError(f"the pairs name images that are missing: {some_of(absent)}")
     splits = []
-    for number, fold in enumerate(ordered_poses(pairs["fold"]), 1):
-        tested = pairs[pairs["fold"] == fold]
+    for number, fold in enumerate(ordered_poses(pairs["fold"].unique()), 1):
+        inside = among(pairs["fold"], {fold})
+        tested = pairs[inside]
         gallery, probes = (by_id.loc[tested[side]].reset_index(drop=True) for side in ("first", "second"))
         columns = (
             AVERAGE if experiment.columns.by == "pose" and not experiment.column else column_labels(probes, experiment)
         )
         probes = probes.assign(same=tested["same"].to_numpy(), column=columns)
-        split = Split(name, number, experiment, samples, gallery, probes, pairs[pairs["fold"] != fold])
-        left_out = samples["id"].isin(split.tested["id"])
+        left_out = among(samples["id"], _paired_ids(tested))
         if not experiment.shared_subjects:
-            left_out |= samples["subject"].isin(split.tested["subject"]) | (samples.get("fold") == fold)
-        splits.append(split.without_training_ids(samples.loc[left_out, "id"]))
+            left_out |= among(samples["subject"], {*gallery["subject"].tolist(), *probes["subject"].tolist()})
+            left_out |= among(samples["fold"], {fold}) if "fold" in samples else False
+        splits.append(Split(name, number, experiment, samples, gallery, probes, pairs[~inside])._training_on(~left_out))
     return splits
+
+
+def _paired_ids(pairs: pd.DataFrame) -> set[str]:
+    return {*pairs["first"].tolist(), *pairs["second"].tolist()}
+
+
+def _subjects(samples: pd.DataFrame) -> list[str]:
+    return ordered_poses(samples["subject"].unique())
 
 
 def _identification_split(
@@ -113,11 +131,9 @@ def _identification_split(
         for selection, samples in parts:
             dataset = selection.dataset or experiment.dataset
             subjects = (trainers if role == "train" else testers)[dataset]
-            samples = samples[samples["subject"].isin(subjects)]
+            samples = samples[among(samples["subject"], set(subjects))]
             # Where the selections themselves keep subjects apart, each one answers only for those that it has.
-            expected = (
-                subjects if experiment.divide or experiment.shared_subjects else ordered_poses(samples["subject"])
-            )
+            expected = subjects if experiment.divide or experiment.shared_subjects else _subjects(samples)
             count, examples = missing_samples(selection, samples, expected)
             if count:
                 raise InputError(f"{dataset} lacks {count} of the {role} images of {name}: {'; '.join(examples)}")
