@@ -71,7 +71,10 @@ class Batch:
         kept[self.pairs[held]] = False
         usable = kept[self.pairs].all(axis=1)
         if len(np.unique(self.same[usable])) < 2:
-            raise InputError("too few training pairs are left once a fold is held out for the threshold")
+            raise InputError(
+                "a method that learns from labels needs three folds with matched and mismatched pairs of their own "
+                "images: one to learn from, one to place the threshold and one to test"
+            )
         rest = replace(
             self.take(np.flatnonzero(kept)),
             pairs=(np.cumsum(kept) - 1)[self.pairs[usable]],

@@ -1,10 +1,29 @@
-"""What methods ask of their training data, and how they meet a pose that they were not trained on."""
+"""What methods ask of their data, and how they meet a pose that they were not trained on."""
+
+from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
 
-from pifr.arrays import Ints, Texts
+from pifr.arrays import Floats, Ints, Texts
 from pifr.errors import InputError, some_of
 from pifr.poses import angle_of, ordered_poses
+
+# Beyond these lengths of a row, float32 cannot hold sums of its squares, and every score would be 0 or infinite.
+_SHORTEST, _LONGEST = 1e-15, 1e15
+
+
+def require_usable_values(features: Floats, ids: Iterable[str]) -> None:
+    """Every row must be zero, or of a length that float32 arithmetic can work with."""
+    squares = np.einsum("ij,ij->i", features, features)
+    unusable = ~(squares <= _LONGEST**2)
+    short = np.flatnonzero(squares < _SHORTEST**2)
+    unusable[short] = features[short].any(axis=1)
+    if unusable.any():
+        raise InputError(
+            f"the features of {some_of(compress(ids, unusable), 3)} hold NaN, or are too large or small to compute "
+            f"with; scale them to lengths from {_SHORTEST:g} to {_LONGEST:g}"
+        )
 
 
 def require_repeated_subjects(subjects: Texts, method: str) -> None:
