@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike
 from pifr import __version__, npz
 from pifr.arrays import Array
 from pifr.errors import InputError, explain
-from pifr.files import atomic_write
+from pifr.files import atomic_write, start_writing_back
 from pifr.mapping import take_rows as take_rows
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 FORMAT_VERSION = 1
+_WRITE_BACK_BYTES = 16 << 20
 
 Facts = TypeVar("Facts", bound="BaseModel")
 Values: TypeAlias = Literal["text", "booleans", "integers", "floats"]
@@ -51,12 +52,15 @@ class Writer:
     def add_rows(self, name: str, shape: tuple[int, ...], dtype: DTypeLike, blocks: Iterable[Array]) -> None:
         """Write an array that need not fit in memory, from blocks of its rows."""
         dtype, shape = np.dtype(dtype), tuple(map(int, shape))
-        written = 0
+        written, unsent = 0, self._stream.tell()
         with self._member(name, dtype, shape) as member:
             npy.write_array_header_1_0(member, {"descr": dtype.str, "fortran_order": False, "shape": shape})
             for block in blocks:
                 member.write(np.ascontiguousarray(block, dtype=dtype).reshape(-1).view(np.uint8).data)
                 written += block.size
+                if self._stream.tell() - unsent >= _WRITE_BACK_BYTES:
+                    start_writing_back(self._stream, unsent)
+                    unsent = self._stream.tell()
         if written != math.prod(shape):
             raise RuntimeError(f"{name} got {written} values for the shape {shape}")
 
@@ -100,7 +104,7 @@ class Artifact:
         return InputError(f"{self.path} is damaged: {cause}")
 
     def __getitem__(self, name: str) -> Array:
-        self._layout(name)
+        self.layout(name)
         return self.arrays[name]
 
     def facts(self, model: type[Facts]) -> Facts:
@@ -114,7 +118,7 @@ class Artifact:
 
     def expect(self, name: str, values: Values, shape: Shape) -> None:
         """Check an array's type and shape, without reading it."""
-        dtype, found = self._layout(name)
+        dtype, found = self.layout(name)
         if _VALUES.get(dtype.kind) != values or not _fits(found, shape):
             wanted = f"{values} of shape {shape}".replace("None", "any")
             raise self.damaged(f"{name} holds {_described(dtype, found)}, where {wanted} are needed")
@@ -123,53 +127,46 @@ class Artifact:
         self.expect(name, values, shape)
         return self.arrays[name]
 
+    def expect_table(self, name: str, **columns: Values) -> None:
+        """Check that a table has at least these columns."""
+        dtype, shape = self.layout(name)
+        found = {key: _VALUES.get(dtype[key].kind) for key in dtype.names or ()}
+        if len(shape) != 1 or not found or None in found.values():
+            raise self.damaged(f"{name} holds {_described(dtype, shape)}, where a table is needed")
+        for key, values in columns.items():
+            if found.get(key) != values:
+                raise self.damaged(f"the table {name} has no column {key!r} of {values}")
+
     def table(self, name: str, **columns: Values) -> "pd.DataFrame":
-        """A table that has at least these columns."""
         import pandas as pd
 
+        self.expect_table(name, **columns)
         records = self[name]
-        types = {key: records.dtype[key] for key in records.dtype.names or ()}
-        if records.ndim != 1 or not types or any(dtype.kind not in _VALUES for dtype in types.values()):
-            raise self.damaged(f"{name} holds {_described(records.dtype, records.shape)}, where a table is needed")
-        for key, values in columns.items():
-            if key not in types or _VALUES[types[key].kind] != values:
-                raise self.damaged(f"the table {name} has no column {key!r} of {values}")
-        return pd.DataFrame({key: records[key].astype(dtype.newbyteorder("=")) for key, dtype in types.items()})
+        return pd.DataFrame({key: np.array(records[key]) for key in records.dtype.names or ()})
 
-    def _layout(self, name: str) -> tuple[np.dtype, tuple[int, ...]]:
+    def layout(self, name: str) -> tuple[np.dtype, tuple[int, ...]]:
         if name not in self.arrays:
             raise self.damaged(f"it lacks the array {name!r}")
         return self.arrays.layout(name)
 
-    def _refuse_other_contents(self) -> None:
-        """Only the file itself can say which optional arrays it had, and what a method learned."""
-        contents = self.metadata.get("contents", {})
-        if not isinstance(contents, dict):
-            raise self.damaged("its metadata do not list its contents")
-        for name, written in contents.items():
-            if (found := _described(*self._layout(name))) != written:
-                raise self.damaged(f"{name} holds {found}, where pifr wrote {written}")
-
 
 def read(path: Path, kind: str | None = None) -> Artifact:
     """Open an artifact, refusing one of another `kind` or a newer format."""
-    arrays = npz.Arrays(path)
-    if "metadata" not in arrays:
-        raise InputError(f"{path} is not a pifr artifact: it has no metadata")
-    try:
-        metadata = json.loads(arrays["metadata"].item())
-        found, version = metadata["kind"], metadata["format_version"]
-    except (KeyError, TypeError, ValueError, RecursionError):
-        found = version = None
-    if type(version) is not int or version < 1 or not isinstance(found, str):
-        raise InputError(f"{path} is damaged, or not a pifr artifact: its metadata name no kind and format_version")
-    if version > FORMAT_VERSION:
+    artifact = _opened(path)
+    if (version := artifact.metadata["format_version"]) > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}, and this pifr reads up to {FORMAT_VERSION}; upgrade pifr")
-    if kind not in (None, found):
-        raise InputError(f"{path} is a {found} file, where a {kind} file is needed")
-    artifact = Artifact(path, metadata, arrays)
-    artifact._refuse_other_contents()
+    if kind not in (None, artifact.kind):
+        raise InputError(f"{path} is a {artifact.kind} file, where a {kind} file is needed")
+    _refuse_other_contents(artifact)
     return artifact
+
+
+def may_replace(path: Path, kind: str) -> bool:
+    """Whether the file is an artifact of this kind, or one too damaged to be worth keeping."""
+    try:
+        return _opened(path).kind == kind
+    except InputError:
+        return npz.begins_as_ours(path)
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
@@ -195,6 +192,30 @@ def column_array(column: "pd.Series") -> Array:
     """A table's column as a plain array, with text as NumPy strings."""
     values = column.to_numpy()
     return values.astype(str) if values.dtype == object else values
+
+
+def _opened(path: Path) -> Artifact:
+    arrays = npz.Arrays(path)
+    if "metadata" not in arrays:
+        raise InputError(f"{path} is not a pifr artifact: it has no metadata")
+    try:
+        metadata = json.loads(arrays["metadata"].item())
+        kind, version = metadata["kind"], metadata["format_version"]
+    except (KeyError, TypeError, ValueError, RecursionError):
+        kind = version = None
+    if type(version) is not int or version < 1 or not isinstance(kind, str):
+        raise InputError(f"{path} is damaged, or not a pifr artifact: its metadata name no kind and format_version")
+    return Artifact(path, metadata, arrays)
+
+
+def _refuse_other_contents(artifact: Artifact) -> None:
+    """Only the file itself can say which optional arrays it had, and what a method learned."""
+    contents = artifact.metadata.get("contents", {})
+    if not isinstance(contents, dict):
+        raise artifact.damaged("its metadata do not list its contents")
+    for name, written in contents.items():
+        if (found := _described(*artifact.layout(name))) != written:
+            raise artifact.damaged(f"{name} holds {found}, where pifr wrote {written}")
 
 
 def _described(dtype: np.dtype, shape: Shape) -> str:

@@ -1,10 +1,13 @@
 """The one error that users are meant to see, and help with wording it."""
 
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
 class InputError(ValueError):
@@ -13,6 +16,11 @@ class InputError(ValueError):
 
 class UnavailableError(InputError):
     """Something optional, such as a dataset, dlib or a model file, is not on this machine."""
+
+
+def one_line(text: str) -> str:
+    """Without the control characters that would break a line or steer a terminal."""
+    return _CONTROL.sub(" ", text)
 
 
 def some_of(items: Iterable[object], limit: int = 5) -> str:

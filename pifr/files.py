@@ -1,30 +1,134 @@
-"""Where pifr keeps files, and how it writes them without ever leaving half of one."""
+"""Where pifr keeps files, and how it writes them without ever leaving half of one.
+
+Unfinished work has a hidden name that says which process it belongs to. What a killed process left is deleted by the
+next one that writes in the same folder.
+"""
 
 import os
+import re
+import shutil
+import socket
+import time
 import uuid
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
+from pifr.errors import InputError
+
+_PARTIAL = re.compile(r"\.pifr-(?:(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-)?[0-9a-f]{32}\.partial")
+_ABANDONED_AFTER_SECONDS = 7 * 24 * 3600  # where its process cannot be looked up
+
+_unfinished: set[Path] = set()
+_swept: set[Path] = set()
+
 
 def cache_folder() -> Path:
     """`$PIFR_CACHE`, or else the platform's cache folder."""
-    return Path(os.environ.get("PIFR_CACHE") or user_cache_path("pifr")).expanduser()
+    return Path(os.environ.get("PIFR_CACHE") or user_cache_path("pifr")).expanduser().absolute()
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once the block has finished."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".pifr-{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as stream:
+    """A file that takes the place of `path` only once the block has finished. A link stays, and so do permissions."""
+    target = Path(os.path.realpath(path))
+    with _partial_in(target.parent) as partial, _naming(path, partial):
+        with partial.open("xb") as stream:
+            with suppress(OSError):  # there is no earlier file, or the file system has no permissions
+                shutil.copymode(target, partial)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        partial.replace(path)
+        partial.replace(target)
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A private, empty folder that is gone after the block. What is made in it can be renamed into `parent`."""
+    with _partial_in(parent) as folder:
+        folder.mkdir(0o700)
+        yield folder
+
+
+def refuse_replacing(output: Path, *inputs: Path) -> None:
+    if output.exists() and any(path.exists() and path.samefile(output) for path in inputs):
+        raise InputError(f"{output} is also an input; choose another output")
+
+
+def is_partial(path: Path) -> bool:
+    return bool(_PARTIAL.fullmatch(path.name))
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Delete the unfinished work of processes that have ended."""
+    for path in folder.glob(".pifr-*.partial"):
+        with suppress(OSError):
+            if _is_abandoned(path):
+                _remove(path)
+
+
+def remove_unfinished() -> None:
+    """Delete this process's unfinished work, before it ends without unwinding."""
+    for path in _unfinished.copy():
+        _remove(path)
+
+
+def start_writing_back(stream: BinaryIO, start: int) -> None:
+    """Have the disk take what was written since `start` while the work goes on, so that the last fsync is short."""
+    if hasattr(os, "posix_fadvise"):
+        stream.flush()
+        os.posix_fadvise(stream.fileno(), start, 0, os.POSIX_FADV_DONTNEED)
+
+
+@contextmanager
+def _partial_in(folder: Path) -> Iterator[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    if folder not in _swept:  # once, since a cache folder may hold many thousands of files
+        _swept.add(folder)
+        remove_abandoned(folder)
+    partial = folder / f".pifr-{_machine()}-{os.getpid()}-{uuid.uuid4().hex}.partial"
+    _unfinished.add(partial)
+    try:
+        yield partial
     finally:
-        partial.unlink(missing_ok=True)
+        _remove(partial)
+        _unfinished.discard(partial)
+
+
+@contextmanager
+def _naming(path: Path, partial: Path) -> Iterator[None]:
+    """The error of a full disk names no file, and a user does not know the partial one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+
+
+@cache
+def _machine() -> str:
+    """Stands for the set of processes whose numbers this one can look up. A container has its own."""
+    namespace = Path("/proc/self/ns/pid")
+    return f"{zlib.crc32(f'{socket.gethostname()} {namespace.exists() and namespace.stat().st_ino}'.encode()):08x}"
+
+
+def _is_abandoned(path: Path) -> bool:
+    import psutil
+
+    if not (name := _PARTIAL.fullmatch(path.name)):
+        return False
+    if name["machine"] == _machine():
+        return not psutil.pid_exists(int(name["process"]))
+    return time.time() - path.lstat().st_mtime > _ABANDONED_AFTER_SECONDS
+
+
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)  # which does nothing to a file
+    with suppress(OSError):
+        path.unlink()

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from pifr import artifacts
 from pifr.api.arguments import PathLike, checked, optional_path, paths_by_name
 from pifr.api.fitting import open_features
@@ -21,11 +23,13 @@ from pifr.features.export import write_crops
 from pifr.features.recipe import Recipe
 from pifr.features.stage import complete, needs_landmarks
 from pifr.features.store import FeatureSet
+from pifr.files import refuse_replacing
 from pifr.parallel import row_blocks, workers
 
 _FORMS = {"compact": None, "explicit": "explicit", "frontal": "virtual_frontal"}
 _CROP_SIZE = (112, 112)
-_BLOCK_ROWS = 32  # explicit descriptors have millions of values each
+_BLOCK_ROWS = (32, 1024)  # the least and the most; explicit descriptors have millions of values each
+_BLOCK_VALUES = 1 << 20
 
 
 def export_descriptors(
@@ -36,8 +40,9 @@ def export_descriptors(
     role: str = "probe",
 ) -> tuple[int, int]:
     """Write the arrays `ids` and `features`, and return the shape of the second."""
-    model = model if isinstance(model, Model) else Model.load(Path(model))
     source = open_features(features)
+    refuse_replacing(Path(output), source.sets[0].path, *([] if isinstance(model, Model) else [Path(model)]))
+    model = model if isinstance(model, Model) else Model.load(Path(model))
     model.refuse_other_features(source)
     chain, own, method = model.only_fit.chain, source.sets[0], _FORMS[form]
     if method and not chain.links[-1].has(method):
@@ -52,7 +57,8 @@ def export_descriptors(
         shape = len(samples), described(slice(1)).shape[1]
         writer.metadata |= {"form": form, "method": model.method}
         writer.add("ids", artifacts.column_array(samples["id"]))
-        writer.add_rows("features", shape, "float32", map(described, row_blocks(len(samples), _BLOCK_ROWS)))
+        blocks = row_blocks(len(samples), int(np.clip(_BLOCK_VALUES // shape[1], *_BLOCK_ROWS)))
+        writer.add_rows("features", shape, "float32", map(described, blocks))
     return shape
 
 

@@ -1,10 +1,11 @@
 """Using a trained model: enrolling people, and naming the people in new images."""
 
 import logging
+import math
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,10 +21,8 @@ from pifr.experiment.model import Model
 from pifr.experiment.own_data import open_own
 from pifr.experiment.protocol import Selection, Source
 from pifr.experiment.selection import select
-from pifr.features.stage import extract_features, needs_landmarks, needs_points
 from pifr.features.store import FeatureSet
-from pifr.landmarks.stage import Sources, find_landmarks
-from pifr.landmarks.store import LandmarkSet
+from pifr.files import scratch_folder
 from pifr.parallel import workers
 
 logger = logging.getLogger(__name__)
@@ -82,6 +81,8 @@ def match(
     models: PathLike | None = None,
 ) -> list[Match]:
     """Name the person in each image, or in each sample of one features or landmarks file."""
+    if math.isnan(false_alarms if threshold is None else threshold):
+        raise InputError("NaN is no threshold, and no share of false alarms")
     gallery = gallery if isinstance(gallery, Gallery) else Gallery.load(Path(gallery))
     paths = list(dict.fromkeys(Path(image).as_posix() for image in images))
     if len(paths) == 1 and paths[0].lower().endswith(".npz"):
@@ -101,16 +102,20 @@ def _described(
     source: PathLike, dataset: Dataset, model: Model, annotations: PathLike | None, models: PathLike | None
 ) -> Iterator[tuple[FeatureSource, pd.DataFrame]]:
     """The samples with features as the model's were made: from the source if it is a features file, and else anew."""
-    path, folder = Path(source), optional_path(models)
-    kind = artifacts.read(path).kind if path.suffix.lower() == ".npz" else None
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        if kind == "features":
-            features = FeatureSet.load(path)
+    path = Path(source)
+    artifact = artifacts.read(path) if path.suffix.lower() == ".npz" else None
+    with ExitStack() as stack:
+        if artifact and artifact.kind == "features":
+            features = FeatureSet.restore(artifact)
         else:
-            found = LandmarkSet.load(path) if kind else None
-            if found is None and needs_landmarks(model.recipe):
-                sources = Sources(optional_path(annotations), "auto", folder, needs_points(model.recipe))
-                found = find_landmarks(dataset, Path(scratch, "landmarks.npz"), sources)
-            features = extract_features(dataset, model.recipe, Path(scratch, "features.npz"), found, folder)
+            from pifr.features.describing import describe_images
+            from pifr.landmarks.stage import Sources
+            from pifr.landmarks.store import LandmarkSet
+
+            output = stack.enter_context(scratch_folder(Path(tempfile.gettempdir()))) / "features.npz"
+            sources = Sources(optional_path(annotations), "auto", optional_path(models))
+            features = describe_images(
+                dataset, model.recipe, output, LandmarkSet.load(path) if artifact else None, sources
+            )
         rendition = Selection(low_resolution=features.recipe.low_resolution)
         yield FeatureSource([features]), select(rendition, replace(dataset, name=features.dataset.name))

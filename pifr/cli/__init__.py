@@ -9,7 +9,8 @@ from pkgutil import resolve_name
 import click
 
 from pifr import __version__
-from pifr.errors import InputError
+from pifr.cli.signals import end_promptly_on_signals, say_interrupted
+from pifr.errors import InputError, one_line
 
 EXIT_REGRESSION = 1
 EXIT_BAD_INPUT = 2
@@ -59,13 +60,13 @@ class Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit):
             raise
         except (KeyboardInterrupt, click.Abort):
-            click.echo("Interrupted. The same command goes on from the work that was finished.", err=True)
+            say_interrupted()
             ctx.exit(EXIT_INTERRUPTED)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(EXIT_PIPE_CLOSED)
         except (InputError, OSError, MemoryError) as error:
-            click.echo(f"Error: {_reason(error)}", err=True)
+            click.echo(f"Error: {one_line(_reason(error))}", err=True)
             ctx.exit(EXIT_BAD_INPUT)
         except Exception:
             click.echo(traceback.format_exc(), err=True)
@@ -89,6 +90,7 @@ def pifr() -> None:
 def main() -> None:
     # pifr spreads work over threads itself, so BLAS need not start any.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    end_promptly_on_signals()
     pifr(prog_name="pifr")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from pifr.cli import EXIT_REGRESSION, options
-from pifr.cli.output import check_output
+from pifr.cli.overwrites import check_output
 
 
 @click.command()

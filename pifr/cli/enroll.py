@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from pifr.cli import options
-from pifr.cli.output import check_output
+from pifr.cli.overwrites import check_output
+from pifr.errors import InputError
 
 
 @click.command()
@@ -35,10 +36,17 @@ def enroll(output: Path, replace: bool, **arguments: Any) -> None:
     """
     from pifr import api
 
-    check_output(output, "gallery")
+    check_output(output, "gallery", is_read=True)
+    before = _state(output)
     earlier = api.Gallery.load(output) if output.exists() and output.stat().st_size and not replace else None
     gallery = api.enroll(gallery=earlier, **arguments)
+    if _state(output) != before:
+        raise InputError(f"another command changed {output} meanwhile; enroll these images again")
     gallery.save(output)
     count = len(gallery.enrolled.samples)
     added = f", {count - len(earlier.enrolled.samples)} of them new" if earlier else ""
     click.echo(f"{output}: {len(gallery.subjects)} subjects in {count} images{added}")
+
+
+def _state(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from pifr.cli import options
-from pifr.cli.output import check_output
+from pifr.cli.overwrites import check_output_folder
 
 FIGURES = {
     "dpfd-3": "dpfd:reconstructions",
@@ -58,7 +58,7 @@ def figures(
     from pifr.report.figures.study import Study
     from pifr.report.plots.picture import FILE_FORMATS, save_files
 
-    check_output(output / "figure")
+    check_output_folder(output, "*-figure?.png", "*-figure?.pdf")
     names = list(dict.fromkeys(only or FIGURES))
     usual = [folder / f"{TABLE}.npz" for folder in (output.absolute().parent, Path("out")) if "lfw" not in data]
     saved = saved_table(lfw_result, usual) if "rfsme-7" in names else None

@@ -18,7 +18,7 @@ _ONLY_IN_JSON = ("cells", "rows", "arrays")
 @options.metrics
 @options.output_format
 def inspect(file: Path, metrics: tuple[str, ...], output_format: str) -> None:
-    """Say what an artifact holds and how it was made.
+    """Say what an artifact holds and how it was made, and verify its checksums.
 
     For a result, print its table again, in any format, or by other metrics.
 
@@ -26,21 +26,22 @@ def inspect(file: Path, metrics: tuple[str, ...], output_format: str) -> None:
     Example:
       pifr inspect features.npz
     """
-    from pifr.experiment.cells import fill_in, parse_metrics
-    from pifr.experiment.result import Result
-    from pifr.experiment.summary import Summary
-    from pifr.report.artifact_facts import artifact_facts
+    from pifr import artifacts
+    from pifr.report.artifact_facts import artifact_facts, verified
     from pifr.report.grids import Grid
     from pifr.report.tables import render, render_grid
 
-    facts = artifact_facts(file)
+    artifact = artifacts.read(file, "result" if metrics else None)
+    restored = verified(artifact)
+    facts = artifact_facts(artifact, restored)
     if metrics:
-        result = Result.load(file)
-        facts |= fill_in(result, parse_metrics(metrics, result.summary.task)).summary.model_dump(mode="json")
+        from pifr.experiment.cells import fill_in, parse_metrics
+
+        facts |= fill_in(restored, parse_metrics(metrics, restored.summary.task)).summary.model_dump(mode="json")
     if output_format == "json":
         click.echo(json.dumps(facts, indent=1))
-    elif facts["kind"] == "result":
-        click.echo(render(Summary(**facts), output_format))
+    elif artifact.kind == "result":
+        click.echo(render(restored.summary, output_format))
     else:
         shown = {key: value for key, value in facts.items() if key not in _ONLY_IN_JSON}
         click.echo(render_grid(Grid("", ["key", "value"], list(_flattened(shown, ""))), output_format, 2))
@@ -48,7 +49,7 @@ def inspect(file: Path, metrics: tuple[str, ...], output_format: str) -> None:
 
 def _flattened(facts: dict[str, Any], prefix: str) -> Iterator[list[str]]:
     for key, value in facts.items():
-        if isinstance(value, list) and value and isinstance(value[0], dict):
+        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
             value = {str(item.get("step", number)): item for number, item in enumerate(value, 1)}
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")

@@ -1,11 +1,12 @@
 """`pifr report`."""
 
+import glob
 from pathlib import Path
 
 import click
 
 from pifr.cli import options
-from pifr.cli.output import check_output
+from pifr.cli.overwrites import check_output, check_output_folder
 from pifr.errors import InputError
 
 MOST_ERRORS = 200
@@ -40,10 +41,12 @@ def report(
     Example:
       pifr report demo.npz -o report.html --metric eer --errors 3 --plots plots
     """
-    check_output(output)
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report is a web page, so its name must end in .html; {output} does not")
-    check_output(plots and plots / "plot")
+    check_output(output)
+    check_output_folder(
+        plots, *(f"*{glob.escape(result.stem)}-*.{suffix}" for result in results for suffix in ("png", "pdf", "tex"))
+    )
 
     from pifr import api
 

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pifr import artifacts
-from pifr.arrays import Floats, Texts
+from pifr.arrays import Floats, Ints, Texts
 from pifr.artifacts import column_array
 from pifr.datasets.shuffling import shuffled
 from pifr.errors import InputError, some_of
@@ -74,9 +75,13 @@ class Gallery:
     enrolled: Described
     held_out: Described
 
-    @property
+    @cached_property
     def subjects(self) -> Texts:
         return np.unique(column_array(self.enrolled.samples["subject"]))
+
+    @cached_property
+    def _owners(self) -> Ints:
+        return np.searchsorted(self.subjects, column_array(self.enrolled.samples["subject"]))
 
     @classmethod
     def of(cls, model: Model, source: FeatureSource, samples: pd.DataFrame) -> Self:
@@ -126,16 +131,14 @@ class Gallery:
 
     def match(self, source: FeatureSource, samples: pd.DataFrame, threshold: float, top: int) -> list[Match]:
         self.model.refuse_other_features(source)
-        subjects = self.subjects
+        subjects = self.subjects.tolist()
 
         def best_of(rows: slice) -> list[Match]:
             block = samples.iloc[rows]
             scores = self._scores(describe(self.model.only_fit.chain, block, "probe", source))
             matches = []
             for image, own, missed in zip(block["id"].tolist(), scores, missed_faces(block, source), strict=True):
-                candidates = [
-                    (str(subjects[index]), float(own[index])) for index in np.argsort(-own, kind="stable")[:top]
-                ]
+                candidates = [(subjects[index], float(own[index])) for index in _best(own, top)]
                 known = not missed and candidates[0][1] > threshold
                 matches.append(Match(image, candidates[0][0] if known else None, candidates, not missed))
             return matches
@@ -156,12 +159,25 @@ class Gallery:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        artifact = artifacts.read(Path(path), "gallery")
-        parts = (
-            Described(artifact.table(f"{name}.samples"), artifact[f"{name}.rows"]) for name in ("enrolled", "held_out")
-        )
+        return cls.restore(artifacts.read(Path(path), "gallery"))
+
+    @classmethod
+    def restore(cls, artifact: artifacts.Artifact) -> Self:
+        parts: list[Described] = []
+        for name in ("enrolled", "held_out"):
+            samples = artifact.table(f"{name}.samples", id="text", subject="text", digest="text")
+            width = parts[0].rows.shape[1] if parts else None
+            parts.append(Described(samples, artifact.array(f"{name}.rows", "floats", (len(samples), width))))
+        if not parts[0].rows.size:
+            raise artifact.damaged("nobody is enrolled in it")
         return cls(Model.restore(artifact), *parts)
 
     def _scores(self, probes: Floats) -> Floats:
-        owners = np.unique(column_array(self.enrolled.samples["subject"]), return_inverse=True)[1]
-        return subject_scores(self.model.only_fit.chain.compare(probes, self.enrolled.rows), owners)
+        return subject_scores(self.model.only_fit.chain.compare(probes, self.enrolled.rows), self._owners)
+
+
+def _best(scores: Floats, count: int) -> Ints:
+    """The places of the highest scores, best first, and of equal ones the earlier."""
+    least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+    places = np.flatnonzero(scores >= least)
+    return places[np.argsort(-scores[places], kind="stable")[:count]]

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from pydantic import BaseModel, Field, PositiveInt
 
 from pifr import artifacts
+from pifr.arrays import Array
 from pifr.errors import InputError
 from pifr.experiment.feature_source import FeatureSource
 from pifr.experiment.scoring import Fit
@@ -18,6 +20,33 @@ from pifr.methods.registry import METHODS, source_hash
 logger = logging.getLogger(__name__)
 
 _PLAIN_FIELDS = ("method", "row_id", "protocol", "overrides", "seed", "inputs")
+
+
+class _Step(BaseModel, extra="allow", defer_build=True):
+    step: str
+
+
+class _FitFacts(BaseModel, defer_build=True):
+    experiment: str
+    split: int
+    column: str | None
+    steps: list[_Step] = Field(min_length=1)
+    threshold: float | None = Field(allow_inf_nan=False)
+    chosen: dict[str, Any]
+    images: int
+
+
+class _Facts(BaseModel, defer_build=True):
+    method: str
+    row_id: str
+    protocol: str
+    overrides: dict[str, Any]
+    seed: int
+    inputs: dict[str, str]
+    recipe: Recipe
+    block_shape: tuple[PositiveInt, PositiveInt]
+    plugins: dict[str, str | None]
+    fits: list[_FitFacts] = Field(min_length=1)
 
 
 @dataclass
@@ -80,16 +109,17 @@ class Model:
 
     @classmethod
     def restore(cls, artifact: artifacts.Artifact) -> Self:
-        facts = artifact.metadata
-        try:
-            fits = [_restore_fit(artifact, f"fit{number}", fit) for number, fit in enumerate(facts["fits"])]
-        except InputError as error:
-            raise InputError(f"{artifact.path}: {error}") from None
-        for name, trained_with in facts["plugins"].items():
-            if trained_with != source_hash(name):
+        facts = artifact.facts(_Facts)
+        fits = [_restore_fit(artifact, f"fit{number}", fit) for number, fit in enumerate(facts.fits)]
+        if f"fit{len(fits)}.trained" in artifact.arrays or facts.method not in [
+            link.name for link in fits[0].chain.links
+        ]:
+            raise artifact.damaged("its metadata do not list all its fits and steps")
+        for name in {link.name for link in fits[0].chain.links} - METHODS.keys():
+            if facts.plugins.get(name) != source_hash(name):
                 logger.warning("the code of %s has changed since %s was trained", name, artifact.path)
-        plain = {name: facts[name] for name in _PLAIN_FIELDS}
-        return cls(recipe=Recipe(**facts["recipe"]), block_shape=tuple(facts["block_shape"]), fits=fits, **plain)
+        plain = {name: getattr(facts, name) for name in _PLAIN_FIELDS}
+        return cls(recipe=facts.recipe, block_shape=facts.block_shape, fits=fits, **plain)
 
     def _headline(self) -> dict[str, Any]:
         """The method's parameters as its fit resolved them, and its other figures as means over the fits."""
@@ -115,19 +145,22 @@ def _fit_facts(fit: Fit) -> dict[str, Any]:
     }
 
 
-def _restore_fit(artifact: artifacts.Artifact, prefix: str, facts: dict[str, Any]) -> Fit:
-    chain = Chain(facts["steps"])
-    chain.threshold = facts["threshold"]
-    for position, link in enumerate(chain.links):
-        start = f"{prefix}.step{position}."
-        link.restore(
-            {name.removeprefix(start): array for name, array in artifact.arrays.items() if name.startswith(start)}
-        )
-    return Fit(
-        facts["experiment"],
-        facts["split"],
-        chain,
-        artifact.table(f"{prefix}.trained"),
-        facts["column"],
-        facts["chosen"],
-    )
+def _restore_fit(artifact: artifacts.Artifact, prefix: str, facts: _FitFacts) -> Fit:
+    try:
+        chain = Chain([step.model_dump() for step in facts.steps])
+    except InputError as error:
+        raise InputError(f"{artifact.path}: {error}") from None
+    chain.threshold = facts.threshold
+    states: dict[str, dict[str, Array]] = {f"step{position}": {} for position in range(len(chain.links))}
+    for name in artifact.arrays:
+        if name.startswith(f"{prefix}.step"):
+            step, _, key = name.removeprefix(f"{prefix}.").partition(".")
+            if step not in states:
+                raise artifact.damaged(f"{name} belongs to none of its steps")
+            states[step][key] = artifact[name]
+    for link, state in zip(chain.links, states.values(), strict=True):
+        link.restore(state)
+    trained = artifact.table(f"{prefix}.trained", dataset="text", id="text", subject="text", digest="text")
+    if len(trained) != facts.images:  # a lost row would let a training image be tested
+        raise artifact.damaged(f"{prefix}.trained lists {len(trained)} of its {facts.images} training images")
+    return Fit(facts.experiment, facts.split, chain, trained, facts.column, facts.chosen)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel
 
 from pifr import artifacts
 from pifr.arrays import Bools, Floats, Ints, Texts
@@ -14,6 +16,15 @@ from pifr.errors import InputError
 from pifr.experiment.scoring import MAX_KEPT_SCORES, Outcome
 from pifr.experiment.splits import Split
 from pifr.experiment.summary import RowSummary, Summary
+
+_IMAGES: dict[str, artifacts.Values] = {"dataset": "text", "id": "text", "subject": "text"}
+_ATTEMPTS: dict[str, artifacts.Values] = {"probe": "integers", "draw": "integers", "missed": "booleans"}
+
+
+class _Parts(BaseModel, defer_build=True):
+    trials: list[str]
+    outcomes: dict[str, list[str]]
+    facts: dict[str, dict[str, Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -28,7 +39,7 @@ class Trial:
         probe_columns = ["dataset", "id", "subject", "column", *(["same"] if split.train_pairs is not None else [])]
         return cls(split.gallery[["dataset", "id", "subject"]], split.probes[probe_columns])
 
-    @property
+    @cached_property
     def subjects(self) -> Texts:
         """The gallery's subjects, in the order of the scores' columns."""
         return np.unique(artifacts.column_array(self.gallery["subject"]))
@@ -103,13 +114,58 @@ class Result:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        artifact = artifacts.read(Path(path), "result")
+        return cls.restore(artifacts.read(Path(path), "result"))
+
+    @classmethod
+    def restore(cls, artifact: artifacts.Artifact) -> Self:
+        summary, parts = artifact.facts(Summary), artifact.facts(_Parts)
+        # A default would stand in silently for a lost mark or figure. A key that a later format adds must be let pass.
+        if absent := next(summary.unset_keys(), None):
+            raise artifact.damaged(f"its metadata lack {absent}")
+        if not summary.is_whole:
+            raise artifact.damaged("its cells are not one for each row, column and metric")
+        if parts.outcomes.keys() != {row.id for row in summary.rows if row.skipped is None}:
+            raise artifact.damaged("its measured rows are not those whose attempts it holds")
         trials = {
-            name: Trial(artifact.table(f"trial{number}.gallery"), artifact.table(f"trial{number}.probes"))
-            for number, name in enumerate(artifact.metadata["trials"])
+            name: _restore_trial(artifact, f"trial{number}", summary.task) for number, name in enumerate(parts.trials)
         }
-        outcomes = {
-            row: {name: Outcome.restore(artifact, f"row{row_number}.part{number}") for number, name in enumerate(names)}
-            for row_number, (row, names) in enumerate(artifact.metadata["outcomes"].items())
-        }
-        return cls(Summary(**artifact.metadata), trials, outcomes)
+        outcomes: dict[str, dict[str, Outcome]] = {}
+        for row_number, (row, names) in enumerate(parts.outcomes.items()):
+            prefixes = [f"row{row_number}.part{number}" for number in range(len(names))]
+            if not names or not set(names) <= trials.keys() or not set(prefixes) <= parts.facts.keys():
+                raise artifact.damaged(f"its metadata lack a trial or the facts of the row {row}")
+            outcomes[row] = {
+                name: _restore_outcome(artifact, prefix, trials[name], summary.task)
+                for name, prefix in zip(names, prefixes, strict=True)
+            }
+        if len(parts.facts) != sum(map(len, outcomes.values())):
+            raise artifact.damaged("it holds attempts that belong to no row")
+        return cls(summary, trials, outcomes)
+
+
+def _restore_trial(artifact: artifacts.Artifact, prefix: str, task: str) -> Trial:
+    pairs: dict[str, artifacts.Values] = {"same": "booleans"} if task == "verification" else {}
+    gallery = artifact.table(f"{prefix}.gallery", **_IMAGES)
+    probes = artifact.table(f"{prefix}.probes", **_IMAGES, column="text", **pairs)
+    if ("same" in probes) != bool(pairs) or (pairs and len(gallery) != len(probes)):
+        raise artifact.damaged(f"the tables of {prefix} are not those of {task}")
+    return Trial(gallery, probes)
+
+
+def _restore_outcome(artifact: artifacts.Artifact, prefix: str, trial: Trial, task: str) -> Outcome:
+    name, ends = f"{prefix}.attempts", {"probe": len(trial.probes)}
+    if task == "verification":
+        artifact.expect_table(name, **_ATTEMPTS, score="floats")
+    else:
+        ranks: dict[str, artifacts.Values] = {"better": "integers", "tied": "integers", "nearest": "integers"}
+        artifact.expect_table(name, **_ATTEMPTS, **ranks, genuine="floats", impostor="floats")
+        ends |= {"nearest": len(trial.subjects), "better": len(trial.subjects) + 1, "tied": len(trial.subjects)}
+    outcome = Outcome.restore(artifact, prefix)
+    if outcome.scores is not None:
+        artifact.expect(f"{prefix}.scores", "floats", (len(outcome.attempts), len(trial.subjects)))
+    attempts = artifact[name]
+    if not len(attempts) or any(attempts[key].min() < 0 or attempts[key].max() >= end for key, end in ends.items()):
+        raise artifact.damaged(f"{name} does not fit its probes and gallery")
+    if "accepted" in outcome.attempts and not isinstance(outcome.facts.get("threshold"), int | float):
+        raise artifact.damaged(f"its metadata lack the threshold of {prefix}")
+    return outcome

@@ -1,8 +1,10 @@
 """A result's figures and how they were made: what `--format json` prints, and all that a baseline needs."""
 
-from typing import Any, Literal
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from pifr.experiment.protocol import Task
 
@@ -12,6 +14,13 @@ Data = Literal["real", "stand-in"]
 
 class Record(BaseModel):
     model_config = ConfigDict(defer_build=True)
+
+    def unset_keys(self) -> Iterator[str]:
+        """The keys, at any depth, that took their defaults."""
+        yield from sorted(type(self).model_fields.keys() - self.model_fields_set)
+        for key, value in self:
+            if isinstance(value, list) and value and isinstance(value[0], Record):
+                yield from (f"{key}.{inner}" for item in value for inner in item.unset_keys())
 
 
 class Spread(Record):
@@ -62,6 +71,15 @@ class RowSummary(Record):
     cmc: list[float] | None = None
     roc: dict[str, list[float]] | None = None
 
+    @model_validator(mode="after")
+    def _check_steps_and_curve(self) -> Self:
+        if not all(isinstance(step.get("step"), str) for step in self.steps):
+            raise ValueError("a step has no name")
+        far, tar = ((self.roc or {}).get(name, []) for name in ("far", "tar"))
+        if self.roc is not None and (len(far) != len(tar) or 0 not in far):
+            raise ValueError("its ROC is not whole")
+        return self
+
 
 class Summary(Record):
     protocol: str
@@ -88,3 +106,12 @@ class Summary(Record):
     @property
     def is_stand_in(self) -> bool:
         return any(cell.data == "stand-in" for cell in self.cells)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether each row has one cell for each column and metric."""
+        places = product((row.id for row in self.rows), self.columns, self.metrics)
+        found = sorted((cell.method, cell.column, cell.metric) for cell in self.cells)
+        complete = len(found) == len(set(found)) == len(self.rows) * len(self.columns) * len(self.metrics) > 0
+        own_columns = all(row.columns and set(row.columns) <= set(self.columns) for row in self.rows)
+        return complete and own_columns and found == sorted(places)

@@ -58,13 +58,16 @@ class FeatureSet:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        artifact = artifacts.read(path, "features")
+        return cls.restore(artifacts.read(path, "features"))
+
+    @classmethod
+    def restore(cls, artifact: artifacts.Artifact) -> Self:
         facts = artifact.facts(_Facts)
         dataset = Dataset.restore(artifact)
         count, missed, yaw = len(dataset.samples), None, None
         digests = artifact.array("digests", "text", (count,))
         artifact.expect("features", "floats", (count, facts.block_shape[0] * facts.block_shape[1]))
-        if "landmarks" in facts.inputs:
+        if "landmarks" in facts.inputs or "missed" in artifact.arrays:
             missed, yaw = artifact.array("missed", "booleans", (count,)), artifact.array("yaw", "floats", (count,))
             artifact.expect("points", "floats", (count, 68, 2))
         return cls(dataset, facts.recipe, facts.block_shape, digests, missed, yaw, artifact)

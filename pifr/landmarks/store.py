@@ -48,7 +48,10 @@ class LandmarkSet:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        artifact = artifacts.read(path, "landmarks")
+        return cls.restore(artifacts.read(path, "landmarks"))
+
+    @classmethod
+    def restore(cls, artifact: artifacts.Artifact) -> Self:
         dataset = Dataset.restore(artifact)
         digests = artifact.array("digests", "text", (len(dataset.samples),))
         shapes = {"points": (68, 2), "box": (4,), "yaw": ()}
@@ -58,7 +61,7 @@ class LandmarkSet:
             raise artifact.damaged("some of its landmarks are NaN or infinite")
         if unknown := set(origin.tolist()) - set(get_args(Origin)):
             raise artifact.damaged(f"{some_of(sorted(unknown))} is no origin of landmarks")
-        return cls(path, artifact.arrays.content_hash, dataset, digests, Faces(points, box, yaw, origin))
+        return cls(artifact.path, artifact.arrays.content_hash, dataset, digests, Faces(points, box, yaw, origin))
 
     def origin_counts(self) -> str:
         return ", ".join(f"{count} {origin}" for origin, count in Counter(self.origin.tolist()).most_common())

@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 from pifr.datasets.text_tables import guarded
+from pifr.errors import one_line as one_line
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 # All that LaTeX sets with no package and its default fonts.
 _GREEK = {
     unicodedata.lookup(f"GREEK {'CAPITAL' if name.istitle() else 'SMALL'} LETTER {name.replace('mbda', 'mda')}"): name
@@ -27,11 +27,6 @@ _LATEX = (
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327", "`'^~=u.\"rHvdc", strict=True)
 )
-
-
-def one_line(text: str) -> str:
-    """Without the control characters that would break a line or steer a terminal."""
-    return _CONTROL.sub(" ", text)
 
 
 def markdown(text: str) -> str:

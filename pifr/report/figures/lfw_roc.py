@@ -19,6 +19,7 @@ from pifr.experiment.protocol import Source
 from pifr.experiment.protocol_files import load_protocol
 from pifr.experiment.result import Result
 from pifr.experiment.rows import choose_rows
+from pifr.files import scratch_folder
 from pifr.report.figures.study import Study, figure_protocol
 from pifr.report.plots.picture import Picture
 from pifr.report.plots.result_plots import ResultPlots
@@ -82,7 +83,7 @@ def _on_lfw(study: Study) -> Result | None:
 
 def _on_heads(study: Study) -> Result:
     root = locate("heads", study.roots)
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder(Path(tempfile.gettempdir())) as folder:
         pairs = Path(folder, "pairs.csv")
         drawn_pairs(open_dataset("heads", root)).to_csv(pairs, index=False)
         data = {"heads": Source(source=str(root / MANIFEST_FILE), pairs=str(pairs))}

@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 
 from pifr import __version__
-from pifr.files import atomic_write
+from pifr.files import atomic_write, refuse_replacing
 from pifr.report import grids
 from pifr.report.page.sections import Section, make_sections
 from pifr.report.plots.picture import FILE_FORMATS, save_files
@@ -23,6 +23,7 @@ def write_report(
     plots: Path | None = None,
 ) -> list[Path]:
     """The files that were written. None is, until all are ready."""
+    refuse_replacing(output, *results)
     sections = make_sections(results, ["svg", *FILE_FORMATS * (plots is not None)], metrics, errors, roots or {})
     page = _page(sections)
     written = _save_plots(sections, plots) if plots else []
