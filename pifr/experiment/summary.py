@@ -113,5 +113,5 @@ class Summary(Record):
         places = product((row.id for row in self.rows), self.columns, self.metrics)
         found = sorted((cell.method, cell.column, cell.metric) for cell in self.cells)
         complete = len(found) == len(set(found)) == len(self.rows) * len(self.columns) * len(self.metrics) > 0
-        own_columns = all(row.columns and set(row.columns) <= set(self.columns) for row in self.rows)
+        own_columns = all((row.columns or row.skipped) and set(row.columns) <= set(self.columns) for row in self.rows)
         return complete and own_columns and found == sorted(places)

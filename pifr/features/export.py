@@ -12,6 +12,7 @@ from pifr.errors import InputError, some_of
 from pifr.features.frames import cut_frames
 from pifr.features.recipe import Recipe
 from pifr.features.stage import build_extractor, complete, faces_for
+from pifr.files import is_partial, scratch_folder
 from pifr.images import digest_files
 from pifr.landmarks.store import LandmarkSet
 from pifr.parallel import parallel_map, row_blocks
@@ -22,18 +23,23 @@ _BLOCK_IMAGES = 64
 def write_crops(parts: Sequence[tuple[Dataset, Recipe, LandmarkSet | None]], folder: Path) -> int:
     """Write the frames that each recipe's extractor would see into a new folder, and return how many.
 
-    `samples.csv` comes last. It is the sample table plus each crop's `path`, and `missed` where there are landmarks.
+    Nothing appears until all is written. `samples.csv` is the sample table plus each crop's `path`, and `missed` where there are landmarks.
     Its `id` column is what `import_features` joins on.
     """
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if folder.exists() and (not folder.is_dir() or not all(map(is_partial, folder.iterdir()))):
         raise InputError(f"{folder} is in use; name a new or empty folder for the crops")
     ids = pd.concat([dataset.samples["id"] for dataset, _, _ in parts])
     if ids.duplicated().any():
         raise InputError(f"{some_of(ids[ids.duplicated()], 3)} would have two crops, which one id cannot tell apart")
-    tables: list[pd.DataFrame] = []
-    for part in parts:
-        tables.append(_write_part(*part, folder, sum(map(len, tables))))
-    write_table(folder / "samples.csv", pd.concat(tables).fillna(""))
+    # A folder that exists may be a mount point or the working directory, and so must itself stay.
+    with scratch_folder(folder if folder.exists() else folder.absolute().parent) as scratch:
+        draft = scratch / "draft"
+        tables: list[pd.DataFrame] = []
+        for part in parts:
+            tables.append(_write_part(*part, draft, sum(map(len, tables))))
+        write_table(draft / "samples.csv", pd.concat(tables).fillna(""))
+        for name in ("crops", "samples.csv") if folder.exists() else (".",):
+            (draft / name).rename(folder / name)
     return len(ids)
 
 
