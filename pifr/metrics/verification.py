@@ -4,7 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pifr.arrays import Array, Floats
+from pifr.arrays import Array, Floats, Ints
+from pifr.parallel import parallel_map, row_blocks
+
+_BLOCK_SCORES = 1 << 16
 
 
 class Roc(NamedTuple):
@@ -15,11 +18,16 @@ class Roc(NamedTuple):
 
     @classmethod
     def from_scores(cls, genuine: Floats, impostor: Floats) -> Self:
-        """The exact curve. It only turns at a genuine score, so it needs just the points on either side of each."""
-        levels, counts = np.unique(genuine, return_counts=True)
-        impostor = np.sort(impostor)
+        """The exact curve. It needs only the points on either side of each run of genuine scores."""
+        large = len(genuine) + len(impostor) > _BLOCK_SCORES
+        genuine, impostor = (parallel_map if large else map)(np.sort, [genuine, impostor])
+        blocks = row_blocks(len(genuine), _BLOCK_SCORES)
+        starts = np.concatenate(
+            list(parallel_map(lambda rows: rows.start + _run_starts(genuine[rows], impostor), blocks))
+        )
+        starts = starts[(starts == 0) | (genuine[starts] != genuine[starts - 1])]  # a block may begin among equals
+        levels, accepted = genuine[starts], len(genuine) - starts[::-1]
         above, reaching = (len(impostor) - np.searchsorted(impostor, levels, side)[::-1] for side in ("right", "left"))
-        accepted = np.cumsum(counts[::-1])
         far = np.concatenate([[0], np.stack([above, reaching], axis=1).ravel(), [len(impostor)]])
         return cls(far / len(impostor), np.repeat(np.concatenate([[0], accepted]), 2) / len(genuine))
 
@@ -65,3 +73,11 @@ def best_threshold(genuine: Floats, impostor: Floats) -> float:
     errors = np.searchsorted(np.sort(genuine), candidates) - np.searchsorted(np.sort(impostor), candidates)
     best = np.flatnonzero(errors == errors.min())
     return float(candidates[best[len(best) // 2]])
+
+
+def _run_starts(genuine: Floats, impostor: Floats) -> Ints:
+    """Where each run of sorted genuine scores starts: equal ones, or ones with no impostor score among them."""
+    first, last = np.searchsorted(impostor, genuine[[0, -1]], "right")
+    passed = first + np.searchsorted(impostor[first:last], genuine, "right")  # a short stretch stays in the cache
+    touched = impostor[passed - 1] == genuine
+    return np.flatnonzero(np.concatenate([[True], (passed[1:] != passed[:-1]) | (touched[1:] != touched[:-1])]))

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -23,6 +25,14 @@ def test_the_curve_agrees_with_scikit_learn_ties_included(genuine, impostor, lim
     along = np.arange(len(far))
     crossing = brentq(lambda place: np.interp(place, along, far + tar - 1), 0, len(far) - 1)
     assert roc.eer() == pytest.approx(np.interp(crossing, along, far), abs=1e-9)
+
+
+@given(scores, scores, st.integers(1, 5))
+def test_the_figures_do_not_depend_on_where_blocks_begin(genuine, impostor, block):
+    whole = Roc.from_scores(genuine, impostor)
+    with mock.patch("pifr.metrics.verification._BLOCK_SCORES", block):
+        pieced = Roc.from_scores(genuine, impostor)
+    np.testing.assert_allclose(*([roc.auc(), roc.eer(), roc.tar_at(0.3)] for roc in (pieced, whole)), atol=1e-12)
 
 
 def test_constant_scores_are_chance():
