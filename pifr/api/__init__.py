@@ -1,5 +1,6 @@
 """What the commands do, for Python. docs/extending.md has examples."""
 
+from pifr.api.cluster import scheduler
 from pifr.api.exporting import export_crops, export_descriptors
 from pifr.api.fitting import evaluate, train
 from pifr.api.judging import check, compare, report, tune
@@ -36,6 +37,7 @@ __all__ = [
     "report",
     "reproduce",
     "run",
+    "scheduler",
     "train",
     "tune",
     "workers",

@@ -18,7 +18,7 @@ from pifr.cli.output import check_output, show_result
 @options.view
 @options.holdout
 @options.plugins
-@options.workers
+@options.workers_or_cluster
 def evaluate(output: Path | None, output_format: str, **arguments: Any) -> None:
     """Match probes against a gallery, or verify pairs.
 

@@ -22,7 +22,7 @@ from pifr.cli.output import check_output
 @options.row
 @options.settings
 @options.models
-@options.workers
+@options.workers_or_cluster
 def features(source: Path, output: Path, recipe: dict[str, Any], **arguments: Any) -> None:
     """Describe each image by a feature vector.
 
@@ -38,4 +38,4 @@ def features(source: Path, output: Path, recipe: dict[str, Any], **arguments: An
     check_output(output, "features")
     made = api.features(source, output, **arguments, **recipe)
     blocks, width = made.block_shape
-    click.echo(f"{output}: {len(made.features)} images, {blocks} x {width} values each, by {made.recipe}")
+    click.echo(f"{output}: {len(made.digests)} images, {blocks} x {width} values each, by {made.recipe}")

@@ -31,7 +31,7 @@ from pifr.errors import some_of
 @options.protocol
 @options.settings
 @options.models
-@options.workers
+@options.workers_or_cluster
 def landmarks(source: Path, output: Path, sheets: Path | None, **arguments: Any) -> None:
     """Find or import 68 points, a box and a yaw for each image.
 

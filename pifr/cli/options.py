@@ -61,6 +61,13 @@ def _use_workers(ctx: click.Context, _: click.Parameter, count: int | None) -> N
         ctx.with_resource(workers(count))
 
 
+def _use_scheduler(ctx: click.Context, _: click.Parameter, address: str | None) -> None:
+    if address and not ctx.resilient_parsing:
+        from pifr.api.cluster import scheduler
+
+        ctx.with_resource(scheduler(address))
+
+
 def _load_plugins(ctx: click.Context, _: click.Parameter, paths: tuple[Path, ...]) -> None:
     for path in () if ctx.resilient_parsing else paths:
         from pifr.methods.registry import load_plugin
@@ -124,6 +131,16 @@ workers = click.option(
     callback=_use_workers,
     expose_value=False,
     help="How many cores to use; the result is the same. [default: all]",
+)
+workers_or_cluster = together(
+    workers,
+    click.option(
+        "--scheduler",
+        metavar="ADDRESS",
+        callback=_use_scheduler,
+        expose_value=False,
+        help="Run on the Dask cluster with this scheduler, such as tcp://head:8786; the result is the same.",
+    ),
 )
 plugins = click.option(
     "--plugin",

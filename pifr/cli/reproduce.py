@@ -21,7 +21,7 @@ from pifr.cli.output import check_output, show_result
 @options.seed
 @options.plugins
 @options.models
-@options.workers
+@options.workers_or_cluster
 def reproduce(output: Path | None, output_format: str, **arguments: Any) -> None:
     """Run a protocol, from the images to the table.
 

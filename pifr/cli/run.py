@@ -25,7 +25,7 @@ from pifr.cli.output import check_output, show_result
 @options.seed
 @options.plugins
 @options.models
-@options.workers
+@options.workers_or_cluster
 def run(
     recipe: dict[str, Any],
     output: Path | None,

@@ -15,7 +15,7 @@ from pifr.errors import InputError, UnavailableError
 @click.option("--format", "output_format", type=click.Choice(options.FORMATS[:3]), default="table", show_default=True)
 @options.seed
 @options.models
-@options.workers
+@options.workers_or_cluster
 def tables(data: dict[str, str], output: Path | None, output_format: str, seed: int, models: Path | None) -> None:
     """Run every table of the two papers whose data are present.
 

@@ -18,7 +18,7 @@ _training_options = options.together(
     options.holdout,
     options.seed,
     options.plugins,
-    options.workers,
+    options.workers_or_cluster,
 )
 
 

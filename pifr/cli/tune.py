@@ -33,7 +33,7 @@ _OWN_DATA_OPTIONS = ("pattern", "pairs", "annotations", "split_file", "split_see
 @options.seed
 @options.plugins
 @options.models
-@options.workers
+@options.workers_or_cluster
 def tune(
     target: str, method: str, grid: dict[str, Any], recipe: dict[str, Any], output_format: str, **arguments: Any
 ) -> None:

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from pifr.arrays import Array, Ints
-from pifr.artifacts import column_array
+from pifr.artifacts import column_array, take_rows
 from pifr.datasets.dataset import Dataset
 from pifr.errors import InputError, some_of
 from pifr.experiment.selection import rendition_of
 from pifr.features.recipe import Recipe
 from pifr.features.store import FeatureSet
 from pifr.methods.batch import Batch
+from pifr.methods.checks import require_usable_values
 
 
 class FeatureSource:
@@ -41,6 +42,7 @@ class FeatureSource:
         places = self._locate(samples)
         features, yaw, points = (self._gather(places, name) for name in ("features", "yaw", "points"))
         assert features is not None
+        require_usable_values(features, samples["id"])
         poses = column_array(samples["pose"])
         return Batch(
             features, self.block_shape[0], self.recipe.size, poses if (poses != "").all() else None, yaw, points
@@ -89,11 +91,11 @@ class FeatureSource:
         if not arrays or any(array is None for array in arrays):
             return None
         if len(places) == 1:
-            return arrays[0][places[0][2]]
+            return take_rows(arrays[0], places[0][2])
         count = sum(len(rows) for _, _, rows in places)
         gathered = np.empty((count, *arrays[0].shape[1:]), np.result_type(*arrays))
         for array, (_, positions, rows) in zip(arrays, places, strict=True):
-            gathered[positions] = array[rows]
+            gathered[positions] = take_rows(array, rows)
         return gathered
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from pifr import artifacts
@@ -14,7 +15,7 @@ from pifr.experiment import cache
 from pifr.experiment.cells import fill_in, parse_metrics
 from pifr.experiment.extraction import Extraction
 from pifr.experiment.feature_source import FeatureSource
-from pifr.experiment.leakage import refuse_seen, refuse_unfair_gallery, with_digests
+from pifr.experiment.leakage import refuse_seen, refuse_unfair_gallery, with_content
 from pifr.experiment.plan import Plan, make_plan, open_data
 from pifr.experiment.protocol import Protocol, Row
 from pifr.experiment.provenance import outline, record_run
@@ -49,7 +50,10 @@ def reproduce(protocol: Protocol, roots: Mapping[str, Path], seed: int = 0, mode
         job.outcome = cache.load_entry(job.entry, _load_outcome) if job.entry else None
     pending = [job for job in jobs if job.outcome is None]
     logger.info("%d of %d fits are in the cache; %d to run", len(jobs) - len(pending), len(jobs), len(pending))
-    list(parallel_map(partial(_run_together, seed=seed), _sharing_work(pending), "fits"))
+    tasks = _sharing_work(pending)
+    finished = parallel_map(partial(_run_together, seed=seed), tasks, "fits", remote=True)
+    for job, outcome in zip(chain(*tasks), chain(*finished), strict=True):
+        job.outcome = outcome
     return assemble(plan, jobs, seed)
 
 
@@ -83,7 +87,7 @@ def assemble(plan: Plan, jobs: list[Job], seed: int | None) -> Result:
     for row in result.summary.rows:
         own = {f"{job.split.name} {job.split.number}": job for job in jobs if job.row_id == row.id}
         if own:
-            result.trials |= {name: Trial.of(job.split) for name, job in own.items()}
+            result.trials |= {name: Trial.of(job.split) for name, job in own.items() if name not in result.trials}
             result.outcomes[row.id] = {name: job.outcome for name, job in own.items() if job.outcome}
             splits, source = [job.split for job in own.values()], next(iter(own.values())).source
             record_run(row, splits, list(result.outcomes[row.id].values()), source)
@@ -95,7 +99,7 @@ def split_key(split: Split, source: FeatureSource) -> str:
     columns = [*KEY, "subject", "pose", "column", "same", "first", "second", "fold"]
     tables = [table for table in (split.train, split.gallery, split.probes, split.train_pairs) if table is not None]
     content = [[table[column].tolist() for column in columns if column in table] for table in tables]
-    features = sorted(artifacts.content_hash(features.path) for features in source.sets)
+    features = sorted(features.content_hash for features in source.sets)
     return cache.fingerprint(
         features, content, split.experiment.model_dump(), split.draws is not None and split.draws.tolist()
     )
@@ -109,7 +113,7 @@ def entry_for(kind: str, row: Row, *key: object) -> Path | None:
 
 
 def _checked(split: Split, source: FeatureSource) -> Split:
-    split = with_digests(split, source.digests)
+    split = with_content(split, source)
     refuse_unfair_gallery(split)
     refuse_seen(split.train, split)
     return split
@@ -124,16 +128,17 @@ def _sharing_work(jobs: list[Job]) -> list[list[Job]]:
     return list(groups.values())
 
 
-def _run_together(jobs: list[Job], seed: int) -> None:
-    trainer = Trainer(jobs[0].split, jobs[0].source, seed)
+def _run_together(jobs: list[Job], seed: int) -> list[Outcome]:
+    trainer, outcomes = Trainer(jobs[0].split, jobs[0].source, seed), []
     for job in jobs:
         try:
-            job.outcome = score_split(trainer.fit(job.row), job.split, job.source)
+            outcomes.append(score_split(trainer.fit(job.row), job.split, job.source))
         except InputError as error:
             raise InputError(f"row {job.row_id}: {error}") from None
         if job.entry is not None:
             with artifacts.writing(job.entry, "outcome") as writer:
-                job.outcome.store(writer, "outcome")
+                outcomes[-1].store(writer, "outcome")
+    return outcomes
 
 
 def _load_outcome(path: Path) -> Outcome:

@@ -16,6 +16,7 @@ from pifr.parallel import parallel_map, row_blocks
 
 MAX_KEPT_SCORES = 25_000_000
 _BLOCK_ROWS = 1024
+_BLOCK_SCORES = 32 << 20
 
 
 @dataclass
@@ -88,7 +89,7 @@ def _verify(chain: Chain, split: Split, pairs: Ints, source: FeatureSource) -> l
             {"probe": pairs[rows], "draw": 0, "missed": missed, "score": scores, "accepted": accepted}
         ), None
 
-    return list(parallel_map(score, row_blocks(len(pairs), _BLOCK_ROWS), "pairs"))
+    return list(parallel_map(score, row_blocks(len(pairs), _BLOCK_ROWS), "pairs", remote=True))
 
 
 def _identify(
@@ -118,7 +119,8 @@ def _identify(
             parts.append((pd.DataFrame(attempts), scores if keeps_scores else None))
         return parts
 
-    return [part for parts in parallel_map(score, row_blocks(len(probes), _BLOCK_ROWS), "probes") for part in parts]
+    blocks = row_blocks(len(probes), max(1, min(_BLOCK_ROWS, _BLOCK_SCORES // len(gallery))))
+    return [part for parts in parallel_map(score, blocks, "probes", remote=True) for part in parts]
 
 
 def missed_faces(samples: pd.DataFrame, source: FeatureSource) -> Bools:

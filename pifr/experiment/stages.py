@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from pifr import artifacts
 from pifr.errors import InputError
 from pifr.experiment import cache
 from pifr.experiment.feature_source import FeatureSource
-from pifr.experiment.leakage import refuse_seen, refuse_unfair_gallery, with_digests
+from pifr.experiment.leakage import refuse_seen, refuse_unfair_gallery, with_content
 from pifr.experiment.model import Model
 from pifr.experiment.own_data import implied_experiment
 from pifr.experiment.plan import Plan, make_plan, used_datasets
@@ -16,7 +16,7 @@ from pifr.experiment.protocol import Protocol, Row
 from pifr.experiment.result import Result
 from pifr.experiment.rows import choose_rows, default_experiments
 from pifr.experiment.runner import Job, assemble, entry_for, split_key
-from pifr.experiment.scoring import Fit, score_split
+from pifr.experiment.scoring import Fit, Outcome, score_split
 from pifr.experiment.splits import Split
 from pifr.experiment.training import Trainer
 from pifr.features.stage import complete
@@ -79,9 +79,14 @@ def train(
     inputs = _inputs(source)
     model = Model(name, row_id, protocol.name, protocol.overrides, recipe, source.block_shape, seed, inputs, [])
 
-    def fit(split: Split) -> list[Fit]:
-        # One fit goes straight to the user's file. Several are worth keeping, to resume from.
-        entry = entry_for("model", row, split_key(split, source), seed, part.column) if len(splits) > 1 else None
+    # One fit goes straight to the user's file. Several are worth keeping, to resume from.
+    tasks = [
+        (split, entry_for("model", row, split_key(split, source), seed, part.column) if len(splits) > 1 else None)
+        for split in splits
+    ]
+
+    def fit(task: tuple[Split, Path | None]) -> list[Fit]:
+        split, entry = task
         if finished := entry and cache.load_entry(entry, Model.load):
             return finished.fits
         fits = Trainer(split, source, seed).fit(row, part.column)
@@ -89,7 +94,7 @@ def train(
             replace(model, fits=fits).save(entry)
         return fits
 
-    return replace(model, fits=[one for fits in parallel_map(fit, splits, "fits") for one in fits])
+    return replace(model, fits=[one for fits in parallel_map(fit, tasks, "fits", remote=True) for one in fits])
 
 
 def evaluate(source: FeatureSource, model: Model | None, protocol: Protocol, part: Part) -> Result:
@@ -101,16 +106,18 @@ def evaluate(source: FeatureSource, model: Model | None, protocol: Protocol, par
         part = _trained_part(model, protocol, part)
     plan = _plan(protocol, source, part)
     jobs = [Job(row_id, row, split, source) for split in plan.splits_of(row_id)]
-    for job in jobs:
-        refuse_unfair_gallery(job.split)
-        for fit in _fits_for(model, job.split) if model else []:
-            refuse_seen(fit.trained, job.split)
+    tasks = [(job.split, _fits_for(model, job.split) if model else []) for job in jobs]
+    for split, fits in tasks:
+        refuse_unfair_gallery(split)
+        for fit in fits:
+            refuse_seen(fit.trained, split)
 
-    def test(job: Job) -> None:
-        fits = _fits_for(model, job.split) if model else Trainer(job.split, source).fit(row)
-        job.outcome = score_split(fits, job.split, source)
+    def test(task: tuple[Split, list[Fit]]) -> Outcome:
+        split, fits = task
+        return score_split(fits or Trainer(split, source).fit(row), split, source)
 
-    list(parallel_map(test, jobs, "splits"))
+    for job, outcome in zip(jobs, parallel_map(test, tasks, "splits", remote=True), strict=True):
+        job.outcome = outcome
     result = assemble(plan, jobs, model.seed if model else None)
     result.summary.made_by = "evaluate"
     result.summary.inputs = _inputs(source)
@@ -119,7 +126,7 @@ def evaluate(source: FeatureSource, model: Model | None, protocol: Protocol, par
 
 
 def _inputs(source: FeatureSource) -> dict[str, str]:
-    return {str(features.path): artifacts.content_hash(features.path) for features in source.sets}
+    return {str(features.path): features.content_hash for features in source.sets}
 
 
 def _with_tested_row(protocol: Protocol, model: Model | None, wanted: str | None) -> Protocol:
@@ -210,7 +217,7 @@ def _plan(protocol: Protocol, source: FeatureSource, part: Part) -> Plan:
             raise InputError(f"there is no split {part.split}; they are numbered from 1 to {len(splits)}")
         narrowed = [_only_column(split, part.column) for split in splits if part.split in (None, split.number)]
         is_whole &= sum(len(split.probes) for split in narrowed) == sum(len(split.probes) for split in splits)
-        plan.splits[name] = [with_digests(split, source.digests) for split in narrowed]
+        plan.splits[name] = [with_content(split, source) for split in narrowed]
     plan.protocol = _noting_departures(protocol, source, part, is_whole)
     return plan
 

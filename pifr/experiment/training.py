@@ -1,5 +1,6 @@
 """Fitting rows on a split, after choosing their settings on its training data where they ask for that."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pifr import memory
 from pifr.artifacts import column_array
 from pifr.errors import InputError
 from pifr.experiment.development import development_split
@@ -22,7 +24,8 @@ from pifr.methods.chain import Chain, Shared
 from pifr.metrics.identification import rank_credit
 from pifr.parallel import parallel_map
 
-TRAINED_COLUMNS = ["dataset", "id", "subject", "digest"]
+TRAINED_COLUMNS = ["dataset", "id", "subject", "digest", "row_hash"]
+_TRAINING_COPIES = 2  # the features, and a step's output or centred copy; a step that needs more says so itself
 
 
 @dataclass
@@ -79,10 +82,6 @@ class Trainer:
         if column is None:
             return self._labelled
         probes = self.split.probes[self.split.probes["column"] == column]
-        if probes.empty:
-            raise InputError(
-                f"there is no column {column!r}; there are {', '.join(self.split.probes['column'].unique())}"
-            )
         return replace(self._labelled, unlabelled=replace(self.source.batch(probes), role="probe"))
 
     @cached_property
@@ -90,6 +89,8 @@ class Trainer:
         train, pairs = self.split.train, self.split.train_pairs
         if train.empty:
             raise InputError("there are no training images")
+        width = math.prod(self.source.block_shape)
+        memory.require(_TRAINING_COPIES * 4 * len(train) * width, f"training on {len(train):,} x {width:,} values")
         batch = replace(self.source.batch(train), subjects=column_array(train["subject"]), seed=self.seed)
         if pairs is None:
             return batch
@@ -114,7 +115,7 @@ def ranked_candidates(row: Row, trainers: Sequence[Trainer]) -> list[tuple[dict[
             return error
 
     combinations = [dict(zip(row.grid, values, strict=True)) for values in product(*row.grid.values())]
-    tried = list(zip(combinations, parallel_map(figures, combinations, "candidates"), strict=True))
+    tried = list(zip(combinations, parallel_map(figures, combinations, "candidates", remote=True), strict=True))
     usable = [(values, scores) for values, scores in tried if isinstance(scores, tuple)]
     if not usable:
         raise InputError(f"on the development data, {tried[0][1]}")

@@ -11,7 +11,7 @@ from pifr.datasets.text_tables import write_table
 from pifr.errors import InputError, some_of
 from pifr.features.frames import cut_frames
 from pifr.features.recipe import Recipe
-from pifr.features.stage import build_extractor, complete, faces_for
+from pifr.features.stage import build_extractor, complete, faces_for, refuse_changed
 from pifr.files import is_partial, scratch_folder
 from pifr.images import digest_files
 from pifr.landmarks.store import LandmarkSet
@@ -46,16 +46,19 @@ def write_crops(parts: Sequence[tuple[Dataset, Recipe, LandmarkSet | None]], fol
 def _write_part(
     dataset: Dataset, recipe: Recipe, landmarks: LandmarkSet | None, folder: Path, first: int
 ) -> pd.DataFrame:
-    recipe, paths = complete(recipe, landmarks is not None), dataset.paths()
-    faces, extractor = faces_for(dataset, digest_files(paths), recipe, landmarks), build_extractor(recipe)
+    recipe, paths = complete(recipe, landmarks is not None), dataset.files()
+    faces, extractor = faces_for(dataset, recipe, landmarks), build_extractor(recipe)
+    digests = digest_files(paths)
+    if landmarks:
+        refuse_changed(dataset, digests, landmarks)
     # Numbers, since an id may lead out of the folder, or differ from another only in its ending.
     names = [f"crops/{first + row:06}.png" for row in range(len(paths))]
     (folder / "crops").mkdir(parents=True, exist_ok=True)
 
     def write(rows: slice) -> None:
         frames = cut_frames(paths[rows], faces and faces[rows], recipe, extractor)
-        for name, (frame, _) in zip(names[rows], frames, strict=True):
-            Image.fromarray(frame).save(folder / name, compress_level=1)
+        for name, frame in zip(names[rows], frames, strict=True):
+            Image.fromarray(frame.pixels).save(folder / name, compress_level=1)
 
     list(parallel_map(write, row_blocks(len(paths), _BLOCK_IMAGES), "crops"))
     table = dataset.samples.assign(path=names)

@@ -17,13 +17,13 @@ Length = Annotated[int, Field(ge=1, le=512)]  # in the frame's pixels
 class Extractor(ABC):
     """Describes one frame at a time. Subclasses are dataclasses whose fields are the recipe's parameters.
 
-    Workers share one instance, so `describe` changes nothing in it.
+    Workers share one instance, so `describe` changes nothing in it. It must pickle, even after `prepare`.
     """
 
     # The frame's default (width, height), by kind of frame. A centre crop keeps its own size.
     sizes: ClassVar[Mapping[str, tuple[int, int]]] = {"whole": (128, 128), "box": (128, 128), "aligned": (100, 120)}
     face_frame: ClassVar[str | None] = None  # for a model of faces, the alignment that it was trained with
-    holds_gil: ClassVar[bool] = False  # then it runs in processes, and must pickle
+    holds_gil: ClassVar[bool] = False  # then it runs in processes
     pretrained: ClassVar[bool] = False  # on identities from outside the protocol
     colour: bool = False
 

@@ -1,7 +1,7 @@
 """Cutting the part of an image that a recipe describes."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,16 +9,20 @@ from pifr.arrays import Floats, Pixels
 from pifr.errors import InputError
 from pifr.features.extractor import Extractor
 from pifr.features.recipe import Recipe
-from pifr.images import load_image, resize
+from pifr.images import File, decode, digest, read_file, resize
 from pifr.landmarks.alignment import five_point_alignment, warp
 from pifr.landmarks.faces import Faces
 from pifr.numerics.face_template import MIRRORED
 
 
-def cut_frames(
-    paths: Sequence[Path], faces: Faces | None, recipe: Recipe, extractor: Extractor
-) -> Iterator[tuple[Pixels, Floats | None]]:
-    """Each image's frame under a completed recipe, with the face's points in that frame if there are `faces`."""
+class Frame(NamedTuple):
+    pixels: Pixels
+    points: Floats | None  # the face's, in the frame
+    digest: str  # of the very bytes that were decoded
+
+
+def cut_frames(paths: Sequence[File], faces: Faces | None, recipe: Recipe, extractor: Extractor) -> Iterator[Frame]:
+    """Each image's frame under a completed recipe."""
     size = recipe.size
     assert size is not None
     alignments = None
@@ -27,21 +31,24 @@ def cut_frames(
     elif faces and recipe.frame == "five-point":
         alignments = five_point_alignment(faces.points, size)
     for row, path in enumerate(paths):
-        image = load_image(path, extractor.colour)
+        content = read_file(path)
+        image, points = decode(content, path, extractor.colour), None
         if alignments is not None:
-            frame, matrix = warp(image, alignments[row], size), alignments[row]
+            frame = warp(image, alignments[row], size)
         else:
-            box = faces.box[row] if faces else None
-            frame, matrix = _cut_rectangle(image, _rectangle(path, image, recipe, box), size)
-        points = faces.points[row] @ matrix[:, :2].T + matrix[:, 2] if faces else None
+            rectangle = _rectangle(path, image, recipe, faces.box[row] if faces else None)
+            frame = resize(_cut_rectangle(image, rectangle), size)
+        if faces:
+            matrix = _rectangle_to_frame(rectangle, size) if alignments is None else alignments[row]
+            points = faces.points[row] @ matrix[:, :2].T + matrix[:, 2]
         if recipe.mirror and faces and points is not None and faces.yaw[row] < 0:
             frame, points = frame[:, ::-1], points[MIRRORED] * (-1, 1) + (size[0] - 1, 0)
         if recipe.low_resolution:
             frame = resize(resize(frame, recipe.low_resolution), size)
-        yield np.ascontiguousarray(frame), points
+        yield Frame(np.ascontiguousarray(frame), points, digest(content))
 
 
-def _rectangle(path: Path, image: Pixels, recipe: Recipe, box: Floats | None) -> tuple[int, int, int, int]:
+def _rectangle(path: File, image: Pixels, recipe: Recipe, box: Floats | None) -> tuple[int, int, int, int]:
     """Left, top, width and height, in whole pixels."""
     height, width = image.shape[:2]
     if recipe.frame == "box" and box is not None:
@@ -53,13 +60,17 @@ def _rectangle(path: Path, image: Pixels, recipe: Recipe, box: Floats | None) ->
     return (width - across) // 2, (height - down) // 2, across, down
 
 
-def _cut_rectangle(image: Pixels, rectangle: tuple[int, int, int, int], size: tuple[int, int]) -> tuple[Pixels, Floats]:
-    """The frame, and the map from image to frame. Beyond the image, its edge repeats."""
+def _cut_rectangle(image: Pixels, rectangle: tuple[int, int, int, int]) -> Pixels:
+    """Beyond the image, its edge repeats."""
     left, top, width, height = rectangle
     cut = image[max(top, 0) : top + height, max(left, 0) : left + width]
     if min(left, top) < 0 or cut.shape[:2] != (height, width):
         cut = image.take(np.arange(top, top + height), 0, mode="clip")
         cut = cut.take(np.arange(left, left + width), 1, mode="clip")
+    return cut
+
+
+def _rectangle_to_frame(rectangle: tuple[int, int, int, int], size: tuple[int, int]) -> Floats:
+    left, top, width, height = rectangle
     across, down = size[0] / width, size[1] / height
-    matrix = np.array([[across, 0, (0.5 - left) * across - 0.5], [0, down, (0.5 - top) * down - 0.5]])
-    return resize(cut, size), matrix
+    return np.array([[across, 0, (0.5 - left) * across - 0.5], [0, down, (0.5 - top) * down - 0.5]])

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -40,31 +41,18 @@ class OnnxModel(Extractor):
             self.file, self.sha256 = str(path), weights_hash(path)
 
     def prepare(self, models: Path | None) -> None:
-        try:
-            import onnxruntime
-        except ImportError:
-            raise UnavailableError("the onnx extractor needs onnxruntime; run `pip install onnxruntime`") from None
-        path = self._find(models)
-        if weights_hash(path) != self.sha256:
-            raise InputError(f"{path} is not the model that the recipe records: its SHA-256 is not {self.sha256}")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
-        try:
-            # From bytes, so that no weights come from side files that the hash does not cover.
-            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no base class
-            raise InputError(f"cannot load {path} as a one-file ONNX model: {' '.join(str(error).split())}") from None
-        inputs = self._session.get_inputs()
-        if len(inputs) != 1 or len(inputs[0].shape) != 4 or 3 not in inputs[0].shape[1::2]:
-            raise InputError(f"{path} must take one batch of colour images, not {[given.shape for given in inputs]}")
-        self._input = inputs[0]
+        self._path = self._find(models)
+        if weights_hash(self._path) != self.sha256:
+            raise InputError(f"{self._path} is not the model that the recipe records: its SHA-256 is not {self.sha256}")
+        _session(self._path, self.sha256)
 
     def describe(self, frame: Pixels, points: Floats | None) -> Floats:
+        session, given = _session(self._path, self.sha256)
         scaled = ((frame if self.channels == "rgb" else frame[..., ::-1]) - np.array(self.mean)) / np.array(self.std)
-        batch = (scaled.transpose(2, 0, 1) if self._input.shape[1] == 3 else scaled)[None]
-        dtype = np.float16 if self._input.type == "tensor(float16)" else np.float32
+        batch = (scaled.transpose(2, 0, 1) if given.shape[1] == 3 else scaled)[None]
+        dtype = np.float16 if given.type == "tensor(float16)" else np.float32
         try:
-            output = self._session.run(None, {self._input.name: np.ascontiguousarray(batch, dtype)})[0]
+            output = session.run(None, {given.name: np.ascontiguousarray(batch, dtype)})[0]
         except Exception as error:
             raise InputError(f"{self.file} refuses input of {batch.shape}: {' '.join(str(error).split())}") from None
         if not np.isfinite(output).all():
@@ -78,3 +66,23 @@ class OnnxModel(Extractor):
             if path.is_file():
                 return path.resolve()
         raise UnavailableError(f"the model {self.file} does not exist; give its path, or put it in $PIFR_MODELS")
+
+
+@lru_cache(maxsize=1)
+def _session(path: Path, _sha256: str) -> tuple[Any, Any]:
+    """The model and its one input. Kept outside the extractor, which has to pickle."""
+    try:
+        import onnxruntime
+    except ImportError:
+        raise UnavailableError("the onnx extractor needs onnxruntime; run `pip install onnxruntime`") from None
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    try:
+        # From bytes, so that no weights come from side files that the hash does not cover.
+        session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no base class
+        raise InputError(f"cannot load {path} as a one-file ONNX model: {' '.join(str(error).split())}") from None
+    inputs = session.get_inputs()
+    if len(inputs) != 1 or len(inputs[0].shape) != 4 or 3 not in inputs[0].shape[1::2]:
+        raise InputError(f"{path} must take one batch of colour images, not {[given.shape for given in inputs]}")
+    return session, inputs[0]

@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from pifr.features.frames import cut_frames
 from pifr.features.recipe import Recipe
 from pifr.features.registry import EXTRACTORS
 from pifr.features.store import IMPORTED, FeatureSet
-from pifr.images import digest_files
+from pifr.images import refuse_missing
 from pifr.landmarks.alignment import FIVE_POINT_SIZE
 from pifr.landmarks.faces import Faces
 from pifr.landmarks.store import LandmarkSet
@@ -27,9 +28,14 @@ from pifr.registry import look_up
 
 _BLOCK_IMAGES = 64
 _BLOCK_BYTES = 16 << 20
+_LEAST_BLOCKS = 16  # so that a few large images still reach every worker
 _PART_BYTES = 1 << 30  # workers never run further ahead of the disk than this
 
-Block = tuple[Floats, Floats | None]  # (n, blocks, values) features, and (n, 68, 2) points in the frames
+
+class _Block(NamedTuple):
+    features: Floats  # (n, blocks, values)
+    points: Floats  # (n, 68, 2) in the frames, or empty
+    digests: list[str]
 
 
 def complete(recipe: Recipe, has_landmarks: bool = False) -> Recipe:
@@ -75,77 +81,79 @@ def extract_features(
 ) -> FeatureSet:
     """Describe every image of `dataset`, writing to `output` as the work goes."""
     recipe = complete(recipe, landmarks is not None)
-    paths = dataset.paths()
-    digests = digest_files(paths)
-    faces = faces_for(dataset, digests, recipe, landmarks)
-    block_shape, blocks = _describe(paths, faces, recipe, models)
+    files, faces = dataset.files(), faces_for(dataset, recipe, landmarks)
+    refuse_missing(files)
+    block_shape, blocks = _describe(files, faces, recipe, models)
+    digests: list[str] = []
     points = []
 
     def features() -> Iterator[Floats]:
-        for values, frame_points in blocks:
-            points.append(frame_points)
-            yield values
+        for block in blocks:
+            digests.extend(block.digests)
+            points.append(block.points)
+            yield block.features
 
     with artifacts.writing(output, "features") as writer:
-        inputs = {"images": hashlib.sha256(digests.tobytes()).hexdigest()[:32]}
         dataset.store(writer)
-        writer.add("digests", digests)
-        writer.add_rows("features", (len(paths), block_shape[0] * block_shape[1]), np.float32, features())
+        writer.add_rows("features", (len(files), block_shape[0] * block_shape[1]), np.float32, features())
+        writer.add("digests", stored := np.array(digests))
+        inputs = {"images": hashlib.sha256(stored.tobytes()).hexdigest()[:32]}
         if landmarks and faces:
-            inputs["landmarks"] = artifacts.content_hash(landmarks.path)
+            refuse_changed(dataset, stored, landmarks)
+            inputs["landmarks"] = landmarks.content_hash
             writer.add("missed", faces.missed)
-            writer.add("yaw", _frame_yaw(faces, recipe))
-            writer.add("points", np.concatenate(points))  # type: ignore[arg-type]
+            writer.add("yaw", np.abs(faces.yaw) if recipe.mirror else faces.yaw)
+            writer.add_rows("points", faces.points.shape, np.float32, points)
         writer.metadata |= {"recipe": recipe.model_dump(mode="json"), "block_shape": block_shape, "inputs": inputs}
     return FeatureSet.load(output)
 
 
-def faces_for(dataset: Dataset, digests: Texts, recipe: Recipe, landmarks: LandmarkSet | None) -> Faces | None:
-    """The face of each sample, provided that it was found in the very image that `digests` identify."""
+def faces_for(dataset: Dataset, recipe: Recipe, landmarks: LandmarkSet | None) -> Faces | None:
+    """The face of each sample."""
     if landmarks is None:
         if needs_landmarks(recipe):
             raise InputError(f"{recipe} needs landmarks; run `pifr landmarks` first, and pass its output")
         return None
+    return landmarks.faces[landmarks.rows_of(dataset.samples["id"].tolist())]
+
+
+def refuse_changed(dataset: Dataset, digests: Texts, landmarks: LandmarkSet) -> None:
+    """Faces hold only for the very images that they were found in."""
     ids = dataset.samples["id"]
-    rows = landmarks.rows_of(ids)
-    if (changed := landmarks.digests[rows] != digests).any():
+    if (changed := landmarks.digests[landmarks.rows_of(ids.tolist())] != digests).any():
         raise InputError(f"{some_of(ids[changed])} changed after {landmarks.path} was made; find the landmarks again")
-    return landmarks.faces[rows]
-
-
-def _frame_yaw(faces: Faces, recipe: Recipe) -> Floats:
-    return np.abs(faces.yaw) if recipe.mirror else faces.yaw
 
 
 def _describe(
-    paths: Sequence[Path], faces: Faces | None, recipe: Recipe, models: Path | None
-) -> tuple[tuple[int, int], Iterator[Block]]:
+    files: Sequence[str], faces: Faces | None, recipe: Recipe, models: Path | None
+) -> tuple[tuple[int, int], Iterator[_Block]]:
     """The block shape, which the first image shows, and the images' features a few at a time."""
-    if not paths:
+    if not files:
         raise InputError("there are no images to describe")
     extractor = build_extractor(recipe)
     extractor.prepare(models)
+    describe = partial(_describe_block, recipe, extractor)
 
-    def tasks(spans: Sequence[slice]) -> list[tuple[Sequence[Path], Faces | None, Recipe, Extractor]]:
-        return [(paths[span], faces and faces[span], recipe, extractor) for span in spans]
+    def tasks(spans: Sequence[slice]) -> list[tuple[Sequence[str], Faces | None]]:
+        return [(files[span], faces and faces[span]) for span in spans]
 
-    def blocks() -> Iterator[Block]:
-        images = int(np.clip(_BLOCK_BYTES // first.nbytes, 1, _BLOCK_IMAGES))
-        spans = row_blocks(len(paths), images)
+    def blocks() -> Iterator[_Block]:
+        # Each image is described alone, so the size of a block changes no value.
+        images = max(1, min(_BLOCK_BYTES // first.nbytes, _BLOCK_IMAGES, len(files) // _LEAST_BLOCKS))
+        spans = row_blocks(len(files), images)
         parts = row_blocks(len(spans), max(1, _PART_BYTES // (images * first.nbytes)))
-        labels = ["features" if len(parts) == 1 else f"features {n + 1}/{len(parts)}" for n in range(len(parts))]
-        return chain.from_iterable(
-            parallel_map(_describe_block, tasks(spans[part]), label, extractor.holds_gil)
-            for part, label in zip(parts, labels, strict=True)
-        )
+        for number, part in enumerate(parts, 1):
+            label = "features" if len(parts) == 1 else f"features {number}/{len(parts)}"
+            yield from parallel_map(describe, tasks(spans[part]), label, extractor.holds_gil, remote=True)
 
-    first, _ = _describe_block(*tasks([slice(1)]))
+    first = describe(*tasks([slice(1)])).features
     return (first.shape[1], first.shape[2]), blocks()
 
 
-def _describe_block(task: tuple[Sequence[Path], Faces | None, Recipe, Extractor]) -> Block:
-    _, faces, _, extractor = task
-    features, points = zip(
-        *((extractor.describe(frame, points), points) for frame, points in cut_frames(*task)), strict=True
-    )
-    return np.array(features, np.float32), np.array(points, np.float32) if faces else None
+def _describe_block(recipe: Recipe, extractor: Extractor, task: tuple[Sequence[str], Faces | None]) -> _Block:
+    features, points, digests = [], [], []
+    for frame in cut_frames(*task, recipe, extractor):
+        features.append(extractor.describe(frame.pixels, frame.points))
+        points += [] if frame.points is None else [frame.points]
+        digests.append(frame.digest)
+    return _Block(np.array(features, np.float32), np.array(points, np.float32), digests)

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -47,16 +48,13 @@ USUAL_SOURCES = Sources()
 def find_landmarks(dataset: Dataset, output: Path, sources: Sources = USUAL_SOURCES) -> LandmarkSet:
     """Give each image a face. One with none from any of the sources gets the fallback, and stays in the set."""
     marks, detector = _resolved(dataset, sources)
-    paths = dataset.paths()
+    paths = dataset.files()
     digests = digest_files(paths)
     faces = {row: face_from_annotation(mark) for row, mark in enumerate(marks) if mark}
     rows = [row for row, mark in enumerate(marks) if _is_open(mark, bool(detector) and sources.needs_points)]
-    tasks = [
-        ([(paths[row], faces.get(row)) for row in rows[span]], detector)
-        for span in row_blocks(len(rows), _BLOCK_IMAGES)
-    ]
+    tasks = [[(paths[row], faces.get(row)) for row in rows[span]] for span in row_blocks(len(rows), _BLOCK_IMAGES)]
     # dlib holds the interpreter lock.
-    blocks = parallel_map(_search, tasks, "landmarks", processes=detector is not None)
+    blocks = parallel_map(partial(_search, detector), tasks, "landmarks", processes=detector is not None, remote=True)
     faces.update(zip(rows, [face for block in blocks for face in block], strict=True))
     found = Faces.stack([faces[row] for row in range(len(paths))])
     if detector and not detector.network_file and found.missed.any():
@@ -82,9 +80,7 @@ def _is_open(mark: Annotation | None, needs_points: bool) -> bool:
     return mark is None or (needs_points and mark.points is None)
 
 
-def _search(task: tuple[list[tuple[Path, Face | None]], Detector | None]) -> list[Face]:
-    images, detector = task
-
+def _search(detector: Detector | None, images: list[tuple[str, Face | None]]) -> list[Face]:
     def face(image: Pixels, boxed: Face | None) -> Face:
         if detector is None:
             return fallback_face(image.shape[1], image.shape[0])

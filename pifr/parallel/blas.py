@@ -17,8 +17,8 @@ class _SerialBlas:
 
     def __enter__(self) -> None:
         with self._lock:
-            # SciPy brings a BLAS of its own, which a limit set before its import does not reach.
-            scipy_loaded = "scipy.linalg" in sys.modules
+            # SciPy brings a BLAS of its own, which a limit set before it is loaded does not reach.
+            scipy_loaded = "scipy.linalg.cython_blas" in sys.modules
             if self._depth == 0 or scipy_loaded != self._scipy_seen:
                 self._limits.enter_context(_libraries(len(sys.modules)).limit(limits=1))
                 self._scipy_seen = scipy_loaded

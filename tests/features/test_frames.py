@@ -12,7 +12,7 @@ from pifr.numerics.face_template import INNER
 
 def frames(dataset, faces=None, **settings):
     recipe = complete(Recipe(extractor="pixels", **settings))
-    return list(cut_frames(dataset.paths(), faces, recipe, build_extractor(recipe)))
+    return [frame[:2] for frame in cut_frames(dataset.paths(), faces, recipe, build_extractor(recipe))]
 
 
 @pytest.mark.parametrize("mirror", [False, True])
