@@ -23,8 +23,8 @@ _BLOCK_IMAGES = 64
 def write_crops(parts: Sequence[tuple[Dataset, Recipe, LandmarkSet | None]], folder: Path) -> int:
     """Write the frames that each recipe's extractor would see into a new folder, and return how many.
 
-    Nothing appears until all is written. `samples.csv` is the sample table plus each crop's `path`, and `missed` where there are landmarks.
-    Its `id` column is what `import_features` joins on.
+    Nothing appears until all is written. `samples.csv` is the sample table plus each crop's `path`, and `missed`
+    where there are landmarks. Its `id` column is what `import_features` joins on.
     """
     if folder.exists() and (not folder.is_dir() or not all(map(is_partial, folder.iterdir()))):
         raise InputError(f"{folder} is in use; name a new or empty folder for the crops")
