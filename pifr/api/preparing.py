@@ -1,6 +1,5 @@
 """The landmarks and features stages."""
 
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -12,9 +11,10 @@ from pifr.experiment.own_data import open_own, with_own_boxes
 from pifr.experiment.plan import used_datasets, used_experiments
 from pifr.experiment.protocol import Protocol, Source
 from pifr.experiment.selection import rendition_of, select
+from pifr.features.describing import describe_images
 from pifr.features.embeddings import import_features
 from pifr.features.recipe import Recipe
-from pifr.features.stage import complete, extract_features, needs_landmarks, needs_points
+from pifr.features.stage import complete
 from pifr.features.store import FeatureSet
 from pifr.landmarks.stage import Sources, find_landmarks
 from pifr.landmarks.store import LandmarkSet
@@ -81,11 +81,8 @@ def features(
     wanted = _recipe(recipe, chosen)
     opened = _selected(opened, chosen, rendition_of(wanted.low_resolution)) if chosen else opened
     wanted = complete(with_own_boxes(wanted, opened), found is not None)
-    with tempfile.TemporaryDirectory() as scratch:
-        if found is None and needs_landmarks(wanted):
-            sources = Sources(None, chosen.landmarks if chosen else "auto", optional_path(models), needs_points(wanted))
-            found = find_landmarks(opened, Path(scratch, "landmarks.npz"), sources)
-        return extract_features(opened, wanted, Path(output), found, optional_path(models))
+    sources = Sources(None, chosen.landmarks if chosen else "auto", optional_path(models))
+    return describe_images(opened, wanted, Path(output), found, sources)
 
 
 def _recipe(fields: dict[str, Any], protocol: Protocol | None) -> Recipe:

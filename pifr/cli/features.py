@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pifr.cli import options
-from pifr.cli.output import check_output
+from pifr.cli.overwrites import check_output
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from pifr.cli import options
-from pifr.cli.output import check_output
+from pifr.cli.overwrites import check_output, check_output_folder
 from pifr.errors import some_of
 
 
@@ -44,6 +44,7 @@ def landmarks(source: Path, output: Path, sheets: Path | None, **arguments: Any)
     from pifr import api
 
     check_output(output, "landmarks")
+    check_output_folder(sheets, "sheet-*.png")
     found = api.landmarks(source, output, **arguments)
     click.echo(f"{output}: {len(found.origin)} images: {found.origin_counts()}")
     if found.missed.any():

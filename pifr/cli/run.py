@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from pifr.cli import options
-from pifr.cli.output import check_output, show_result
+from pifr.cli.output import show_result
+from pifr.cli.overwrites import check_output
 
 
 @click.command()

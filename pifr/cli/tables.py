@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from pifr.cli import EXIT_BAD_INPUT, options
-from pifr.cli.output import check_output, show_result
+from pifr.cli.output import show_result
+from pifr.cli.overwrites import check_output
 from pifr.errors import InputError, UnavailableError
 
 

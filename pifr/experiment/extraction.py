@@ -91,10 +91,11 @@ class Extraction:
 
     def _imported(self, dataset: Dataset, recipe: Recipe, file: Path) -> FeatureSet:
         # Joined again each time, as checking the file and the images would cost as much.
+        content = artifacts.file_hash(file)
         path = cache.entry_path(
-            "features", dataset.name, dataset.samples["id"].tolist(), recipe.low_resolution, artifacts.file_hash(file)
+            "features", dataset.name, dataset.samples["id"].tolist(), recipe.low_resolution, content
         )
-        return import_features(dataset, file, path, recipe.low_resolution)
+        return import_features(dataset, file, path, recipe.low_resolution, content)
 
     def _content(self, dataset: Dataset) -> str:
         """Stands for the images' names and bytes. Each file is read once, however many recipes use it."""

@@ -18,12 +18,16 @@ from pifr.methods.chain import Chain
 
 @dataclass
 class Plan:
-    """`splits` is by experiment. `skipped` gives the reason for each row that cannot run here."""
+    """`splits` is by experiment. `skipped` gives the reason for each row that cannot run here.
+
+    `with_training` counts the training samples as used even by rows that learn nothing.
+    """
 
     protocol: Protocol
     datasets: dict[str, Dataset]
     splits: dict[str, list[Split]]
     skipped: dict[str, str]
+    with_training: bool = False
 
     @property
     def runnable(self) -> list[str]:
@@ -37,7 +41,7 @@ class Plan:
         """Every sample that these rows use, once."""
         rows = self.protocol.rows
         uses = {
-            (name, rows[row].tune or Chain(rows[row].steps).learns)
+            (name, self.with_training or rows[row].tune or Chain(rows[row].steps).learns)
             for row in row_ids
             for name in self.protocol.experiments_of(rows[row])
         }

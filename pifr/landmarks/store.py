@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, get_args
 
@@ -73,9 +73,3 @@ class LandmarkSet:
         if absent := [sample_id for sample_id, row in zip(ids, rows, strict=True) if row < 0]:
             raise InputError(f"{self.path} has no landmarks for {some_of(absent)}")
         return rows
-
-    def subset(self, ids: Iterable[str]) -> Self:
-        """Only these samples, in the set's own order."""
-        rows = sorted(set(self.rows_of(ids)))
-        dataset = self.dataset.subset(self.dataset.samples["id"].iloc[rows])
-        return replace(self, dataset=dataset, digests=self.digests[rows], faces=self.faces[rows])

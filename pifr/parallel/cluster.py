@@ -55,8 +55,8 @@ class _Cluster:
         return not self.siblings or sum(distributed.get_client().nthreads().values()) > self.siblings
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-        job = cloudpickle.dumps(list(self.preparations())), cloudpickle.dumps(function)
         siblings, name = len(items) * max(1, self.siblings), uuid.uuid4().hex
+        job = name, cloudpickle.dumps(list(self.preparations())), cloudpickle.dumps(function)
         with self.client() as client:
             with dask.config.set(_QUIET_ON_LARGE_TASKS):
                 shared = client.submit(tuple, job, key=f"pifr-job-{name}")
@@ -78,14 +78,15 @@ class _Cluster:
                 outputs.clear()
 
 
-def _run(job: tuple[bytes, bytes], siblings: int, item: bytes) -> bytes:
+def _run(job: tuple[str, bytes, bytes], siblings: int, item: bytes) -> bytes:
     preparations, function = _unpacked(*job)
     with machines(_Cluster(distributed.worker_client, lambda: preparations, siblings)):
         return cloudpickle.dumps(function(pickle.loads(item)))
 
 
 @lru_cache(maxsize=1)
-def _unpacked(preparing: bytes, function: bytes) -> tuple[list[Preparation], Callable[[Any], Any]]:
+def _unpacked(_name: str, preparing: bytes, function: bytes) -> tuple[list[Preparation], Callable[[Any], Any]]:
+    """Once for each map. Another with the same bytes may come after a plugin was edited."""
     preparations = pickle.loads(preparing)
     for prepare in preparations:
         prepare()

@@ -85,7 +85,9 @@ def test_landmarks_join_by_id(dataset, landmarks, tmp_path):
     np.testing.assert_array_equal(some.features, whole.features[[3, 1]])
     np.testing.assert_array_equal(some.yaw, [30, -40])
     with pytest.raises(InputError, match="no landmarks for =1"):
-        extract_features(dataset, recipe, tmp_path / "3.npz", landmarks.subset(["=0.png"]))
+        extract_features(
+            dataset, recipe, tmp_path / "3.npz", replace(landmarks, dataset=landmarks.dataset.subset(["=0.png"]))
+        )
 
 
 def test_landmarks_of_a_changed_image_are_refused(dataset, landmarks, tmp_path):

@@ -27,9 +27,6 @@ def test_an_image_with_no_face_stays_in_the_set(blanks, tmp_path, no_dlib):
     assert found.origin.tolist() == ["annotated", "box", "fallback"] and found.missed.tolist() == [False, False, True]
     np.testing.assert_array_equal(found.points[0], POINTS)
     np.testing.assert_array_equal(found.box[1:], [[10, 20, 90, 100], [70, 50, 170, 150]])
-    part = found.subset(["bo/2.v2.png", "Zoë/1.png"])
-    assert part.dataset.samples["id"].tolist() == ["Zoë/1.png", "bo/2.v2.png"]
-    assert part.origin.tolist() == ["annotated", "fallback"] and (part.digests == found.digests[[0, 2]]).all()
 
 
 def test_a_sheet_shows_each_origin_in_its_colour_with_misses_first(blanks, tmp_path):
