@@ -51,7 +51,7 @@ def run(
     from pifr.experiment.protocol_writer import write_protocol
 
     check_output(output, "result")
-    check_output(save_protocol)
+    check_output(save_protocol, is_read=True)
     protocol = own_protocol(recipe=recipe, **arguments)
     if save_protocol is not None:
         write_protocol(protocol, save_protocol)
