@@ -10,12 +10,13 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from pifr import memory
 from pifr.arrays import Floats, Texts
 from pifr.methods.coupled_domains import CoupledDomains
 from pifr.methods.projections import Projection
 from pifr.methods.scorers import Cosine
 from pifr.numerics.kissme import Ridge
-from pifr.numerics.linalg import product, unit_rows, with_ridge
+from pifr.numerics.linalg import gram, product, unit_rows, with_ridge
 from pifr.numerics.sparse_coding import initial_atoms, lasso, refit_atoms
 
 _JOINT_ITERATIONS = 3
@@ -41,6 +42,8 @@ class CoupledDictionaries(Projection, Cosine, ABC):
     iterations: PositiveInt = 5
 
     def fit(self, features: Floats, subjects: Texts, poses: Texts, seed: int = 0) -> Self:
+        atoms = min(self.atoms, len(features))
+        memory.require(atoms * (24 * len(features) + 52 * atoms), f"{self.name} with {atoms:,} atoms")
         domains = CoupledDomains.of(features, subjects, poses, self.components, self.name)
         rng = np.random.default_rng(seed)
         mean, basis, variances = domains.components
@@ -70,13 +73,13 @@ class CoupledDictionaries(Projection, Cosine, ABC):
 
     def _improve(self, signals: Floats, codes: Floats) -> None:
         for side, atoms in enumerate(self.dictionaries_):
-            gram, correlations = self._coupling_terms(codes[1 - side], side)
-            gram = atoms @ atoms.T + self.coupling * gram
-            codes[side] = lasso(gram, product(signals[side], atoms.T) + self.coupling * correlations, self.penalty)
+            quadratic, linear = self._coupling_terms(codes[1 - side], side)
+            correlations = product(signals[side], atoms.T) + self.coupling * linear
+            codes[side] = lasso(atoms @ atoms.T + self.coupling * quadratic, correlations, self.penalty)
             atoms[:] = refit_atoms(signals[side], codes[side], atoms)
         for side, own in enumerate(codes):
             target = self._map_target(codes[1 - side], side)
-            best = np.linalg.solve(with_ridge(product(own.T, own), self.ridge), product(own.T, target))
+            best = np.linalg.solve(with_ridge(gram(own), self.ridge), product(own.T, target))
             self.maps_[side] += self.damping * (best - self.maps_[side])
 
     def _code(self, signals: Floats, atoms: Floats) -> Floats:

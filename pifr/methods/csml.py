@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from scipy.sparse import csr_array
 
 from pifr.arrays import Bools, Floats, Ints, Texts
+from pifr.methods.footprint import require_square_matrices
 from pifr.methods.projections import Projection
 from pifr.methods.scorers import Cosine
 from pifr.methods.training_pairs import has_both_kinds, require_both_kinds, validation_parts
@@ -38,6 +39,7 @@ class Csml(Projection, Cosine):
 
     def fit(self, features: Floats, pairs: Ints, same: Bools, folds: Texts | None = None) -> Self:
         require_both_kinds(same, "csml")
+        require_square_matrices(14, min(self.pca_components, *features.shape), "csml")
         mean, basis, variances = principal_components(features, self.pca_components)
         self._keep_projection(mean, basis / variances ** (self.whiten / 2))
         rows = self.transform(features)

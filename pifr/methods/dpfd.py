@@ -10,6 +10,7 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from pifr import memory
 from pifr.arrays import Floats, Texts
 from pifr.errors import InputError
 from pifr.methods.checks import require_repeated_subjects
@@ -18,11 +19,11 @@ from pifr.methods.step import Step
 from pifr.numerics import subspace_points
 from pifr.numerics.kissme import Ridge, kissme, pair_covariances
 from pifr.numerics.pca import principal_components
-from pifr.parallel import parallel_map, row_blocks
+from pifr.parallel import parallel_map, row_blocks, worker_count
 
 MOST_EXPLICIT_VALUES = 2**30
 _DEFAULT_DIMENSIONS = 16, 80
-_DESCRIBED_ROWS = 128
+_DESCRIBED_ROWS = 64
 
 
 class _Region(NamedTuple):
@@ -60,11 +61,10 @@ class _PoseFree(Step):
         descriptors = np.empty((len(features), vectors, blocks, regions, rank), np.float32)
 
         def describe(rows: slice) -> None:
-            for block, part in enumerate(np.hsplit(features[rows] - self.mean_, blocks)):
-                feature_set = part @ self.spans_[block] @ self.maps_[block]
-                feature_set -= self.offsets_[block, :, :, None]
-                subspace_points.orthonormalise(feature_set)
-                descriptors[rows, :, block] = feature_set.transpose(2, 0, 1, 3)
+            parts = (features[rows] - self.mean_).reshape(-1, blocks, 1, self.spans_.shape[2]).transpose(1, 2, 0, 3)
+            np.matmul((parts @ self.spans_)[:, None], self.maps_, out=descriptors[rows].transpose(2, 1, 3, 0, 4))
+            descriptors[rows] -= self.offsets_.swapaxes(0, 1)
+            subspace_points.orthonormalise(descriptors[rows].swapaxes(0, 1))
 
         list(parallel_map(describe, row_blocks(len(features), _DESCRIBED_ROWS)))
         return descriptors.reshape(len(features), self.offsets_.size)
@@ -118,6 +118,7 @@ class _PoseFree(Step):
         width = parts[0].shape[1]
         default = np.clip(min(width // 4, np.bincount(stops.labels).min() // 2), *_DEFAULT_DIMENSIONS)
         dimensions = min(self.dimensions or int(default), max(1, width // 2))
+        self._require_memory(len(features), width, blocks, min(dimensions, np.bincount(stops.labels).min()))
 
         def fit_block(block: int) -> tuple[PosePath, list[_Region]]:
             path = PosePath.through(parts[block], stops, dimensions)
@@ -140,6 +141,18 @@ class _PoseFree(Step):
         self.maps_ = _stacked([_stacked([region.maps for region in block]).swapaxes(0, 1) for block in regions])
         self.offsets_ = _stacked([_stacked([region.offsets for region in block]).swapaxes(0, 1) for block in regions])
         return self
+
+    def _require_memory(self, images: int, width: int, blocks: int, dimensions: int) -> None:
+        """Each worker holds a block's sampled bases and its regions' metrics, and all blocks' maps are kept."""
+        vectors = self.subspaces // self.regions
+        stops_in_region = min(len(self.stops_), len(self.stops_) // self.regions + 2)
+        side, rank = vectors * int(dimensions), min(width, stops_in_region * int(dimensions))
+        working = 2 * images * width + 2 * self.regions * side * width + (2 * self.regions + 7) * side**2
+        kept = self.regions * rank * (width + vectors * rank)
+        memory.require(
+            8 * (kept * blocks + max(kept * blocks, working * min(worker_count(), blocks))),
+            f"{self.name} with {self.subspaces} subspaces of {dimensions} dimensions in {self.regions} regions",
+        )
 
     def _metric_roots(self, rows: Floats, subjects: Texts | None, path: PosePath, runs: list[Floats]) -> list[Floats]:
         """For each region's bases side by side, the symmetric square root of the metric on their coefficients."""

@@ -8,6 +8,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from pifr.arrays import Floats, Texts
 from pifr.methods.coupled_domains import CoupledDomains, Domain
+from pifr.methods.footprint import require_square_matrices
 from pifr.methods.scorers import Cosine
 from pifr.numerics.kissme import Ridge
 from pifr.numerics.linalg import generalised_eigh, product
@@ -27,6 +28,7 @@ class Gma(Cosine):
     ridge: Ridge = 0.1
 
     def fit(self, features: Floats, subjects: Texts, poses: Texts) -> Self:
+        require_square_matrices(44, min(self.components, *features.shape), "gma")
         (mean, basis, _), *domains = CoupledDomains.of(features, subjects, poses, self.components, "gma")
         (within, between, exemplars), (other_within, other_between, others) = map(self._statistics, domains)
         cross = self.coupling * exemplars.T @ others / len(exemplars)

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt
 
 from pifr.arrays import Floats, Texts
 from pifr.methods.coupled_domains import CoupledDomains, Domain
+from pifr.methods.footprint import require_square_matrices
 from pifr.methods.projections import Projection
 from pifr.methods.scorers import Euclidean
 from pifr.numerics.kissme import Ridge
@@ -32,6 +33,7 @@ class Mds(Projection, Euclidean):
     iterations: PositiveInt = 15
 
     def fit(self, features: Floats, subjects: Texts, poses: Texts, seed: int = 0) -> Self:
+        require_square_matrices(14, min(self.components, *features.shape), "mds")
         (mean, basis, _), gallery, probe = CoupledDomains.of(features, subjects, poses, self.components, "mds")
         rng = np.random.default_rng(seed)
         frontals = group_means(*gallery).means

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
+from pifr import memory
 from pifr.arrays import Bools, Floats, Ints, Texts
 from pifr.methods.checks import require_repeated_subjects
 from pifr.methods.projections import Projection
@@ -38,6 +39,12 @@ class MultiOneShot(Projection):
     def fit(self, features: Floats, subjects: Texts, pairs: Ints, same: Bools, poses: Texts | None = None) -> Self:
         require_repeated_subjects(subjects, "multi-one-shot")
         require_both_kinds(same, "multi-one-shot")
+        width = min(self.pca_components, *features.shape)
+        sets = 1 + sum(min(self.sets, len(set(labels))) for labels in (subjects, poses) if labels is not None)
+        memory.require(
+            width * (24 * len(pairs) + 4 * sets * min(self.rank, width)) + 24 * sets * len(pairs),
+            f"multi-one-shot on {len(pairs):,} pairs",
+        )
         mean, basis, _ = principal_components(features, self.pca_components)
         within, between = class_scatters(product(features - mean, basis), subjects)
         # A ridge in proportion to the total scatter stays positive where each subject's images are all the same.

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from pifr import memory
 from pifr.arrays import Floats, Ints, Texts
 from pifr.errors import InputError
 from pifr.methods.checks import require_several_poses, trained_pose_index
@@ -33,6 +34,11 @@ class Views:
         np.add.at(counts, (subject_index, pose_index), 1)
         if np.sum(np.count_nonzero(counts, axis=1) > 1) < 2:
             raise InputError(f"{method} needs two or more training subjects that are each seen in several poses")
+        stacked = int(np.minimum(counts.sum(axis=0), min(count, features.shape[1])).sum())
+        memory.require(
+            8 * stacked * (5 * len(names) + features.shape[1]),
+            f"{method} for {len(names):,} subjects in {len(trained):,} poses",
+        )
 
         def reduce(pose: int) -> tuple[Components, Floats]:
             rows = features[pose_index == pose]

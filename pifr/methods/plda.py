@@ -8,6 +8,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from pifr.arrays import Floats, Texts
 from pifr.methods.checks import require_repeated_subjects
+from pifr.methods.footprint import require_square_matrices
 from pifr.methods.projections import Projection
 from pifr.numerics.linalg import eigh_descending, generalised_eigh, product, with_fixed_signs
 from pifr.numerics.pca import principal_components
@@ -52,6 +53,7 @@ class Plda(Projection):
         require_repeated_subjects(subjects, "plda")
         classes = group_means(features, subjects)
         count = min(self.pca_components, len(features) - len(classes.names))
+        require_square_matrices(14, min(count, features.shape[1]), "plda")
         mean, basis, variances = principal_components(features, count)
         classes = replace(classes, means=product(classes.means - mean, basis))
         scatter = np.diag(variances * (len(features) - 1))

@@ -9,9 +9,10 @@ from pydantic import PositiveFloat
 from pifr.arrays import Floats, Texts
 from pifr.errors import InputError
 from pifr.methods.checks import require_several_poses
+from pifr.methods.footprint import require_square_matrices
 from pifr.methods.projections import PoseProjections
 from pifr.methods.scorers import Euclidean
-from pifr.numerics.linalg import with_ridge
+from pifr.numerics.linalg import gram, product, with_ridge
 from pifr.numerics.scatter import group_means
 from pifr.poses import is_frontal
 
@@ -33,6 +34,7 @@ class PoseAdapter(PoseProjections, Euclidean):
         distinct, frontal, width = require_several_poses(poses, self.name), is_frontal(poses), features.shape[1]
         if width > MAX_WIDTH:
             raise InputError(f"{self.name} is for embeddings of up to {MAX_WIDTH} values, not {width}; put pca first")
+        require_square_matrices(4 + 3 * len(distinct) // 2, width, f"{self.name} for {len(distinct)} poses")
         enrolled = group_means(features[frontal], subjects[frontal])
         spread = features[frontal].var(axis=0, dtype=np.float64).sum()
         means, maps = [], []
@@ -46,8 +48,8 @@ class PoseAdapter(PoseProjections, Euclidean):
                     enrolled.means[np.searchsorted(enrolled.names, owners[paired])],
                 )
                 changes = targets - targets.mean(axis=0) - inputs
-                mapping += np.linalg.solve(with_ridge(inputs.T @ inputs, self.ridge), inputs.T @ changes)
-                mapping *= np.sqrt(spread / ((rows @ mapping).var(axis=0).sum() or spread or 1)) or 1
+                mapping += np.linalg.solve(with_ridge(gram(inputs), self.ridge), product(inputs.T, changes))
+                mapping *= np.sqrt(spread / (product(rows, mapping).var(axis=0).sum() or spread or 1)) or 1
             maps.append(mapping)
         self._keep_projections(distinct, means, maps)
         return self

@@ -10,9 +10,10 @@ from pifr.arrays import Floats, Texts
 from pifr.methods.batch import Batch
 from pifr.methods.block_pca import require_variation
 from pifr.methods.checks import require_repeated_subjects
+from pifr.methods.footprint import require_square_matrices
 from pifr.methods.step import Step
 from pifr.metrics.verification import best_threshold
-from pifr.numerics.linalg import eigh_descending, product, unit_rows, whitener, with_ridge
+from pifr.numerics.linalg import eigh_descending, gram, product, unit_rows, whitener, with_ridge
 from pifr.numerics.pca import principal_components
 from pifr.numerics.scatter import Groups, group_means
 
@@ -47,6 +48,7 @@ class Recommended(Step):
     def fit(self, features: Floats, subjects: Texts, seed: int = 0) -> Self:
         require_repeated_subjects(subjects, "recommended")
         require_variation(features)
+        require_square_matrices(6, min(self.components, features.shape[1]), "recommended")
         if self.threshold == "cross-validated":
             self.validated_ = self._cross_validated_threshold(features, subjects, seed)
         self.mean_ = features.mean(axis=0, dtype=np.float64).astype(np.float32)
@@ -57,7 +59,7 @@ class Recommended(Step):
         else:
             self.projection_ = self._metric(rows, subjects)
         directions = self._directions(features)
-        self.moments_ = directions.T @ directions / len(directions)
+        self.moments_ = gram(directions) / len(directions)
         return self
 
     def transform(self, features: Floats) -> Floats:
@@ -94,7 +96,7 @@ class Recommended(Step):
         if not self.between:
             return projection
         means = product((groups.means - groups.means.mean(axis=0)).astype(np.float32), projection)
-        variances, axes = eigh_descending(means.T @ means / len(means))
+        variances, axes = eigh_descending(gram(means) / len(means))
         variances = np.maximum(variances, 0)
         trust = len(means) / (len(means) + self.prior_subjects)
         weights = np.sqrt(trust * variances / (1 + variances) + 1 - trust)
@@ -106,4 +108,4 @@ def _within_covariance(rows: Floats, groups: Groups) -> Floats:
     weights = groups.counts**-0.5
     residuals = rows - groups.means.astype(np.float32)[groups.index]
     residuals *= np.sqrt(weights, dtype=np.float32)[groups.index, None]
-    return (residuals.T @ residuals).astype(np.float64) / (weights @ (groups.counts - 1))
+    return gram(residuals).astype(np.float64) / (weights @ (groups.counts - 1))

@@ -10,7 +10,7 @@ from pifr.arrays import Floats, Texts
 from pifr.errors import InputError
 from pifr.methods.domains import DomainProjection, both_domains, flow_factor, in_source
 from pifr.methods.scorers import Cosine
-from pifr.numerics.linalg import eigh_descending, product, with_fixed_signs
+from pifr.numerics.linalg import eigh_descending, gram, product, with_fixed_signs
 from pifr.numerics.scatter import group_means
 
 # Of the total scatter; a weaker covariance with the labels is rounding noise.
@@ -52,17 +52,22 @@ def pls_rotation(centred: Floats, labels: Texts, count: int) -> Floats:
     """
     classes = group_means(centred, labels)
     sums = classes.means * classes.counts[:, None]
-    scatter, relevance = centred.T @ centred, sums.T @ sums
+    # Only the inner products of its columns count, so it need have no more rows than columns.
+    remaining = np.asarray(np.linalg.qr(sums, mode="r")) if len(sums) > sums.shape[1] else sums
+    scatter = gram(centred)
     floor = _EXHAUSTED_BELOW * np.trace(scatter)
     deflation = np.eye(len(scatter))
     columns = []
     for _ in range(min(count, len(scatter))):
-        values, vectors = eigh_descending(deflation.T @ relevance @ deflation)
+        values, vectors = eigh_descending(remaining @ remaining.T, 1)
         if values[0] <= floor:
             break
-        column = deflation @ vectors[:, 0]
+        weight = vectors[:, 0] @ remaining / np.sqrt(values[0])
+        column = deflation @ weight
         loading = scatter @ column
-        deflation -= np.outer(column, loading / (column @ loading))
+        loading /= column @ loading
+        deflation -= np.outer(column, loading)
+        remaining = remaining - np.outer(remaining @ weight, loading)
         columns.append(column)
     if not columns:
         raise InputError("sgf needs frontal training images of two or more subjects that differ from each other")

@@ -7,7 +7,7 @@ from numpy.linalg import inv
 from pydantic import Field
 
 from pifr.arrays import Array, Floats
-from pifr.numerics.linalg import eigh_descending, with_fixed_signs, with_ridge
+from pifr.numerics.linalg import eigh_descending, gram, with_fixed_signs, with_ridge
 from pifr.numerics.scatter import group_means
 
 # A smaller ridge would leave the inverse of a singular covariance to rounding.
@@ -38,7 +38,7 @@ def _pair_scatter(rows: Floats, labels: Array) -> tuple[Floats, int]:
     """The summed outer products over pairs under one label, and their count. A group gives its size x its scatter."""
     groups = group_means(rows, labels)
     weighted = (rows - groups.means[groups.index]) * np.sqrt(groups.counts)[groups.index, None]
-    return weighted.T @ weighted, int(groups.counts @ (groups.counts - 1)) // 2
+    return gram(weighted), int(groups.counts @ (groups.counts - 1)) // 2
 
 
 def kissme(covariances: PairCovariances, ridge: float) -> tuple[Floats, Floats]:

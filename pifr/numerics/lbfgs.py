@@ -47,6 +47,11 @@ def minimise(smooth: Smooth, start: Floats, l1: Floats, curvature: Floats, itera
     return point, value
 
 
+def vectors_held(iterations: int) -> int:
+    """How many arrays of the start's size `minimise` holds at once, its arguments included."""
+    return 9 + 2 * min(iterations, _HISTORY + 1)
+
+
 def _newton_direction(slope: Floats, history: deque[tuple[Floats, Floats, float]], curvature: Floats) -> Floats:
     """Nocedal's two-loop recursion."""
     direction = -slope

@@ -1,23 +1,58 @@
 """Dense linear algebra that survives rank-deficient data and gives the same bits with any number of workers."""
 
+from contextlib import suppress
+from itertools import combinations_with_replacement
+
 import numpy as np
 
 from pifr.arrays import Floats
+from pifr.numerics import lapack
 from pifr.parallel import parallel_map, row_blocks
 
 _PRODUCT_ROWS = 512
-_THREADED_FROM_OPERATIONS = 5e8
+_THREADED_FROM_OPERATIONS = 2e8
+# Smaller matrices would gain less than importing SciPy costs.
+_OWN_LAPACK_FROM = 200
 
 
-def product(left: Floats, right: Floats) -> Floats:
+def product(left: Floats, right: Floats, out: Floats | None = None) -> Floats:
     """`left @ right` for two matrices, on all workers when it is large."""
     if left.size * right.shape[1] < _THREADED_FROM_OPERATIONS:
-        return left @ right
-    result = np.empty((len(left), right.shape[1]), np.result_type(left, right))
+        return np.matmul(left, right, out=out)
+    result = np.empty((len(left), right.shape[1]), np.result_type(left, right)) if out is None else out
     left, right = left.astype(result.dtype, copy=False), right.astype(result.dtype, copy=False)
-    blocks = row_blocks(len(left), _PRODUCT_ROWS if len(left) > 2 * _PRODUCT_ROWS else _PRODUCT_ROWS // 4)
-    list(parallel_map(lambda rows: np.matmul(left[rows], right, out=result[rows]), blocks))
+    list(parallel_map(lambda rows: np.matmul(left[rows], right, out=result[rows]), _pieces(len(left))))
     return result
+
+
+def gram(matrix: Floats) -> Floats:
+    """`matrix.T @ matrix`, on all workers when it is large."""
+    width = matrix.shape[1]
+    if matrix.size * width < 2 * _THREADED_FROM_OPERATIONS:
+        return matrix.T @ matrix
+    result = np.empty((width, width), matrix.dtype)
+
+    def fill(tile: tuple[slice, slice]) -> None:
+        rows, columns = tile
+        result[rows, columns] = inner = matrix[:, rows].T @ matrix[:, columns]
+        result[columns, rows] = inner.T
+
+    list(parallel_map(fill, list(combinations_with_replacement(_pieces(width), 2))))
+    return result
+
+
+def _pieces(count: int) -> list[slice]:
+    """An even number of nearly equal runs. Each is a call of BLAS, which is the faster the longer they are."""
+    pieces = 2 * -(-count // (2 * _PRODUCT_ROWS))
+    return row_blocks(count, -(-count // pieces))
+
+
+def solve_positive(positive: Floats, vector: Floats) -> Floats:
+    """The x of `positive @ x = vector`, for a matrix that is positive definite but for rounding."""
+    if len(positive) >= _OWN_LAPACK_FROM:
+        with suppress(np.linalg.LinAlgError):
+            return lapack.cholesky_solve(positive, vector)
+    return np.linalg.solve(positive, vector)
 
 
 def svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
@@ -31,16 +66,21 @@ def svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
     return left, values, right
 
 
-def eigh_descending(symmetric: Floats) -> tuple[Floats, Floats]:
-    """Eigenvalues from largest to smallest, and eigenvectors as columns, in float64."""
+def eigh_descending(symmetric: Floats, count: int | None = None) -> tuple[Floats, Floats]:
+    """The `count` largest eigenvalues or all of them, falling, and their eigenvectors as columns, in float64."""
+    if count is not None and len(symmetric) >= max(3 * count, _OWN_LAPACK_FROM):
+        with suppress(np.linalg.LinAlgError):  # it can fail on tight clusters, which the full solver does not
+            return lapack.top_eigenpairs(symmetric, count)
     values, vectors = np.linalg.eigh(symmetric.astype(np.float64, copy=False))
-    return values[::-1], np.ascontiguousarray(vectors[:, ::-1])
+    return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
 
 
 def with_fixed_signs(columns: Floats) -> Floats:
     """Flip each column so that its largest entry is positive, as eigenvectors come with either sign."""
-    largest = np.take_along_axis(columns, np.abs(columns).argmax(axis=0)[None], axis=0)
-    return np.where(largest < 0, -columns, columns)
+    lead = columns.max(axis=0) + columns.min(axis=0)
+    tied = columns[:, lead == 0]
+    lead[lead == 0] = tied.argmin(axis=0) - tied.argmax(axis=0)  # the first of equals decides
+    return columns * np.where(lead < 0, -1, 1).astype(columns.dtype)
 
 
 def with_ridge(covariance: Floats, ridge: float) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pifr.arrays import Array, Floats, Ints
+from pifr.numerics.linalg import gram
 
 
 @dataclass(frozen=True)
@@ -27,4 +28,4 @@ def class_scatters(rows: Floats, labels: Array) -> tuple[Floats, Floats]:
     groups = group_means(rows, labels)
     residuals = rows - groups.means[groups.index]
     offsets = (groups.means - groups.counts @ groups.means / len(rows)) * np.sqrt(groups.counts)[:, None]
-    return residuals.T @ residuals, offsets.T @ offsets
+    return gram(residuals), gram(offsets)

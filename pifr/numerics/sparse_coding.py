@@ -5,9 +5,10 @@ The coders treat many signals at once, and a signal's code does not depend on th
 
 import numpy as np
 
+from pifr import memory
 from pifr.arrays import Floats
 from pifr.numerics.linalg import product, unit_rows
-from pifr.parallel import parallel_map, row_blocks
+from pifr.parallel import parallel_map, row_blocks, worker_count
 
 _CODING_ROWS = 256
 _OVER_RELAXATION = 1.7
@@ -92,24 +93,29 @@ def ksvd_sweep(signals: Floats, codes: Floats, atoms: Floats) -> tuple[Floats, F
     One power iteration from the present atom stands in for the rank-one SVD, as in approximate K-SVD. An unused atom
     moves to one of the worst-fitted signals.
     """
-    residuals = signals - product(codes, atoms)
-    by_atom, atoms = codes.T.copy(), atoms.copy()
-    for atom, weights in zip(atoms, by_atom, strict=True):
-        users = np.flatnonzero(weights)
-        errors = residuals[users] + np.outer(weights[users], atom)
-        if (direction := weights[users] @ errors).any():
+    codes, atoms = codes.copy(), atoms.copy()
+    # An atom's codes do not change before its turn, and no residual need be formed until the end.
+    weighted_sums, used = product(codes.T, signals), codes.T != 0
+    for index, atom in enumerate(atoms):
+        users = np.flatnonzero(used[index])
+        others = codes[users]
+        weights, others[:, index] = others[:, index].copy(), 0
+        if (direction := weighted_sums[index] - weights @ others @ atoms).any():
             atom[:] = unit_rows(direction)
-            weights[users] = errors @ atom
-            residuals[users] = errors - np.outer(weights[users], atom)
+            codes[users, index] = signals[users] @ atom - others @ (atoms @ atom)
+    residuals = signals - product(codes, atoms)
     misfit = np.einsum("ij,ij->i", residuals, residuals)
     worst = np.argsort(-misfit, kind="stable")[: np.count_nonzero(misfit)]
-    for index, signal in zip(np.flatnonzero(~by_atom.any(axis=1)), worst, strict=False):
-        atoms[index] = unit_rows(signals[signal])
-    return by_atom.T, atoms
+    for unused, signal in zip(np.flatnonzero(~codes.any(axis=0)), worst, strict=False):
+        atoms[unused] = unit_rows(signals[signal])
+    return codes, atoms
 
 
 def ksvd(signals: Floats, size: int, sparsity: int, iterations: int, rng: np.random.Generator) -> Floats:
     """Learn up to `size` unit-length atoms by K-SVD (Aharon, Elad and Bruckstein, 2006)."""
+    count, size = len(signals), min(size, len(signals))
+    pursued = min(count, worker_count() * _CODING_ROWS) * min(sparsity, size, signals.shape[1])
+    memory.require(signals.itemsize * size * (size + pursued + 3 * count), f"K-SVD with {size:,} atoms")
     atoms = initial_atoms(signals, size, rng)
     for _ in range(iterations):
         atoms = ksvd_sweep(signals, omp(signals, atoms, sparsity), atoms)[1]

@@ -9,6 +9,7 @@ order, one subspace's vectors over all samples form a matrix that BLAS reads in 
 
 from itertools import product
 
+import cv2
 import numpy as np
 
 from pifr.arrays import Floats
@@ -66,7 +67,7 @@ def _overlaps(first: Floats, second: Floats) -> Floats:
     cosines = np.empty_like(total)
     for subspace in range(first.shape[2]):
         np.matmul(left[:, subspace], right[:, subspace].T, out=cosines)
-        total += np.square(cosines, out=cosines)
+        cv2.accumulateSquare(cosines, total)  # one pass, where NumPy would take two
     by_second = total.reshape(len(first), vectors, -1).sum(axis=1)
     return sum((by_second[:, vector::vectors] for vector in range(1, vectors)), by_second[:, ::vectors])
 

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 import scipy.linalg
+from hypothesis import given
+from hypothesis import strategies as st
 
-from pifr.numerics import linalg
+from pifr.numerics import lapack, linalg
 from pifr.numerics.scatter import class_scatters
 from pifr.parallel import workers
 
@@ -15,6 +17,41 @@ def test_a_large_product_has_the_same_bits_with_any_number_of_workers():
             products.append(linalg.product(left, right))
     np.testing.assert_array_equal(*products)
     np.testing.assert_allclose(products[0], left @ right, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(700, 777), (400, 1031)])
+def test_a_large_gram_matrix_is_exactly_symmetric_with_the_same_bits_from_any_number_of_workers(shape):
+    rows = np.random.default_rng(0).normal(size=shape)
+    grams = []
+    for count in (1, 3):
+        with workers(count):
+            grams.append(linalg.gram(rows))
+    np.testing.assert_array_equal(grams[0], grams[1].T)
+    np.testing.assert_allclose(grams[0], rows.T @ rows, atol=1e-9)
+
+
+@given(st.integers(0, 999), st.sampled_from([np.float32, np.float64]))
+def test_fixed_signs_make_the_first_of_the_largest_entries_positive(seed, dtype):
+    columns = np.random.default_rng(seed).integers(-2, 3, (3, 20)).astype(dtype)
+    fixed = linalg.with_fixed_signs(columns)
+    assert fixed.dtype == dtype
+    np.testing.assert_array_equal(fixed, linalg.with_fixed_signs(-columns))
+    np.testing.assert_array_equal(fixed, columns * np.sign(columns[np.abs(columns).argmax(axis=0), np.arange(20)]))
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_large_problems_have_one_answer_whether_or_not_the_quick_solvers_succeed(monkeypatch, fails):
+    def fail(*_):
+        raise np.linalg.LinAlgError
+
+    if fails:
+        monkeypatch.setattr(lapack, "_call", fail)
+    rows = np.random.default_rng(0).normal(size=(300, 210))
+    matrix = rows.T @ rows
+    values, vectors = linalg.eigh_descending(matrix, 7)
+    assert values == pytest.approx(np.linalg.eigvalsh(matrix)[::-1][:7])
+    np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-9)
+    np.testing.assert_allclose(matrix @ linalg.solve_positive(matrix, rows[0]), rows[0], atol=1e-9)
 
 
 def test_generalised_eigenvalues_agree_with_scipy():

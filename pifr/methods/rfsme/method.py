@@ -2,14 +2,17 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from pifr import memory
 from pifr.arrays import Array, Floats, Ints, Texts
 from pifr.errors import InputError
 from pifr.methods.checks import require_repeated_subjects, require_several_poses, trained_pose_index
+from pifr.methods.rfsme.encoder import Encoder, Trainer
+from pifr.methods.rfsme.footprint import Sizes, training_bytes
 from pifr.methods.rfsme.network import Examples, centred_sigmoid
 from pifr.methods.rfsme.solver import Penalty, Solver
 from pifr.methods.scorers import Cosine
@@ -24,17 +27,6 @@ _TARGET_MARGIN = 0.05  # a sigmoid reaches neither 0 nor 1
 _UNIFORM_VARIANCE = 1 / 12
 _LEAST_SCALE = 0.03
 _SCALE_PER_LOAD = 0.0125
-_DEAD_BELOW = 0.005  # a unit's standard deviation, or its largest weight in W2
-
-
-class _Encoder(NamedTuple):
-    mask: Array
-    values: Floats
-    first_bias: Floats
-    second: Floats
-    second_bias: Floats
-    objective: float
-    dead: Array
 
 
 @dataclass
@@ -76,7 +68,15 @@ class Rfsme(Cosine):
         names, owners = np.unique(subjects[rows], return_inverse=True)
         hidden = self.hidden or min(max(len(names) // 2, 2), _MAX_DEFAULT_HIDDEN)
         shape = len(names), self.outputs or _PAPER_OUTPUTS
+        encoders = self.encoders or (_PAPER_ENCODERS if self.target == "random" else 1)
+        penalty = Penalty(self.lambda1, self.lambda2, self.penalty == "l1")
         self.width_ = features.shape[1]
+        outputs = self.width_ if self.target == "frontal" else shape[1]
+        sizes = Sizes(np.bincount(group).tolist(), self.width_, len(names), hidden, outputs)
+        memory.require(
+            training_bytes(sizes, encoders, self.iterations, penalty),
+            f"rfsme with {encoders:,} encoders of {sizes.weights(self.width_):,} weights",
+        )
 
         frontal, target_variance = None, shape[1] * _UNIFORM_VARIANCE
         if self.target == "frontal":
@@ -85,26 +85,9 @@ class Rfsme(Cosine):
         # A unit pays for a W1 in each pose, and earns about one subject's part of the targets' variance.
         self.scale_ = self.scale or max(_LEAST_SCALE, _SCALE_PER_LOAD * len(names) * len(self.poses_) / target_variance)
         examples, means = self._examples(features, rows, group, owners)
-        solver = Solver(examples, Penalty(self.lambda1, self.lambda2, self.penalty == "l1"), self.ridge)
-
-        def train(encoder: int) -> _Encoder:
-            targets = random_faces(seed, encoder, shape) if frontal is None else frontal
-            random = np.random.default_rng([seed, encoder, 1])
-            weights, objective = solver.train(targets, hidden, self.iterations, self.gain, random)
-            first = np.stack(weights.first).reshape(len(means), -1)
-            offsets = np.stack(list(map(np.matmul, means * self.input_scale_, weights.first)))
-            return _Encoder(
-                np.packbits(first != 0, axis=1),
-                first[first != 0],
-                weights.first_bias - offsets,
-                weights.second.copy(),
-                weights.second_bias - weights.second.sum(axis=0) / 2,
-                objective,
-                solver.spreads(weights) < _DEAD_BELOW,
-            )
-
-        encoders = self.encoders or (_PAPER_ENCODERS if frontal is None else 1)
-        self._keep(list(parallel_map(train, range(encoders), "RF-SME encoders")))
+        solver = Solver(examples, penalty, self.ridge)
+        trainer = Trainer(solver, means * self.input_scale_, frontal, shape, hidden, self.iterations, self.gain, seed)
+        self._keep(list(parallel_map(trainer.train, range(encoders), "RF-SME encoders", remote=True)))
         return self
 
     def transform(self, features: Floats, poses: Texts | None = None) -> Floats:
@@ -201,7 +184,7 @@ class Rfsme(Cosine):
         self.target_centre_, self.target_span_ = (low + high) / 2, (high - low) / (1 - 2 * _TARGET_MARGIN)
         return ((faces - self.target_centre_) / self.target_span_ + 0.5).astype(np.float32)
 
-    def _keep(self, trained: list[_Encoder]) -> None:
+    def _keep(self, trained: list[Encoder]) -> None:
         """Store the encoders, or refuse them if none responds to its input. W1 is kept as a mask and non-zeros."""
         masks, values, first_bias, second, second_bias, objective, dead = zip(*trained, strict=True)
         self.first_mask_, self.first_values_ = np.stack(masks), np.concatenate(values)
@@ -209,17 +192,12 @@ class Rfsme(Cosine):
         self.first_starts_ = counts.cumsum().reshape(counts.shape) - counts
         self.first_bias_, self.second_, self.second_bias_ = map(np.stack, (first_bias, second, second_bias))
         self.objective_ = np.array(objective)
-        self.dead_ = np.stack(dead) | (np.abs(self.second_).max(axis=2) < _DEAD_BELOW)
+        self.dead_ = np.stack(dead)
         advice = f"lower lambda1 ({self.lambda1:g}) and lambda2 ({self.lambda2:g}), or raise outputs or scale"
         if self.dead_.all():
             raise InputError(f"rfsme learned nothing, as the penalty switched off every hidden unit; {advice}")
         if lost := int(self.dead_.all(axis=1).sum()):
             logging.getLogger(__name__).warning("%d of %d rfsme encoders are dead; %s", lost, len(trained), advice)
-
-
-def random_faces(seed: int, encoder: int, shape: tuple[int, int]) -> Floats:
-    """One encoder's targets: a row of uniform values for each subject, in the order of their names."""
-    return np.random.default_rng([seed, encoder]).random(shape, dtype=np.float32)
 
 
 def _needed(poses: Texts | None, setting: str) -> Texts:

@@ -12,10 +12,12 @@ import numba
 import numpy as np
 
 from pifr.arrays import Array, Floats, Ints
-from pifr.parallel import row_blocks
+from pifr.numerics.linalg import product
+from pifr.parallel import parallel_map, row_blocks
 
 _BLOCK_VALUES = 1 << 16  # outputs worked on at once, so that they stay in cache between three products
 _MIN_BLOCK_ROWS = 160
+_TASK_OPERATIONS = 50_000_000  # in each product of a run of blocks that is worth handing to an idle worker
 
 
 class Weights:
@@ -32,7 +34,7 @@ class Weights:
 
     def like(self, vector: Floats | None = None) -> Self:
         """The same shapes over another vector, or over zeros."""
-        return type(self)(*self._shape, np.zeros_like(self.vector) if vector is None else vector)
+        return type(self)(*self._shape, np.zeros(len(self.vector), self.vector.dtype) if vector is None else vector)
 
     def with_first(self, first: Sequence[Floats]) -> Self:
         """A copy with other W1, whose widths may differ."""
@@ -61,26 +63,42 @@ def centred_sigmoid(values: Floats) -> Floats:
 
 def hidden_values(weights: Weights, examples: Examples) -> Floats:
     """(images, hidden), less one half."""
-    layers = zip(examples.inputs, weights.first, weights.first_bias, strict=True)
-    return centred_sigmoid(np.concatenate([inputs @ matrix + bias for inputs, matrix, bias in layers]))
+    sums = np.empty((len(examples.shares), weights.first_bias.shape[1]), weights.vector.dtype)
+    for group, inputs, matrix, bias in zip(
+        examples.split(sums), examples.inputs, weights.first, weights.first_bias, strict=True
+    ):
+        product(inputs, matrix, out=group)
+        group += bias
+    return centred_sigmoid(sums)
 
 
 def squared_error(weights: Weights, examples: Examples, targets: Floats) -> tuple[float, Weights]:
     """Half the mean squared distance from the (subjects, outputs) targets, and its gradient."""
-    gradient = weights.like()
     hidden = hidden_values(weights, examples)
     back = np.empty_like(hidden)
-    error = 0.0
-    for rows in row_blocks(len(hidden), max(_MIN_BLOCK_ROWS, _BLOCK_VALUES // targets.shape[1])):
-        sums = hidden[rows] @ weights.second
-        error += _output_error(
-            sums, weights.second_bias, targets, examples.subjects[rows], examples.shares[rows], gradient.second_bias
-        )
-        gradient.second += hidden[rows].T @ sums
-        np.matmul(sums, weights.second.T, out=back[rows])
+
+    def second_layer(blocks: list[slice]) -> tuple[float, Floats, Floats]:
+        error, slopes, bias_slopes = 0.0, np.zeros_like(weights.second), np.zeros_like(weights.second_bias)
+        for rows in blocks:
+            sums = hidden[rows] @ weights.second
+            error += _output_error(
+                sums, weights.second_bias, targets, examples.subjects[rows], examples.shares[rows], bias_slopes
+            )
+            slopes += hidden[rows].T @ sums
+            np.matmul(sums, weights.second.T, out=back[rows])
+        return error, slopes, bias_slopes
+
+    block_rows = max(_MIN_BLOCK_ROWS, _BLOCK_VALUES // targets.shape[1])
+    blocks = row_blocks(len(hidden), block_rows)
+    tasks = [blocks[run] for run in row_blocks(len(blocks), -(-_TASK_OPERATIONS // (block_rows * weights.second.size)))]
+    error, gradient = 0.0, weights.like()
+    for part, slopes, bias_slopes in parallel_map(second_layer, tasks):
+        error += part
+        gradient.second += slopes
+        gradient.second_bias += bias_slopes
     back *= 0.25 - hidden * hidden
     for pose, (inputs, signal) in enumerate(zip(examples.inputs, examples.split(back), strict=True)):
-        np.matmul(inputs.T, signal, out=gradient.first[pose])
+        product(inputs.T, signal, out=gradient.first[pose])
         gradient.first_bias[pose] = np.ones(len(signal), signal.dtype) @ signal
     return error, gradient
 

@@ -10,6 +10,7 @@ from pifr.arrays import Floats
 from pifr.methods.rfsme.network import Examples, Weights, hidden_values, squared_error
 from pifr.methods.rfsme.start import PrincipalCoordinates
 from pifr.numerics.lbfgs import minimise
+from pifr.numerics.linalg import product
 
 _OUTPUT_SLOPE_SQUARED = 0.05  # of a sigmoid whose values spread over most of its range
 _PROHIBITIVE = np.float32(1e9)
@@ -47,17 +48,16 @@ class Solver:
     ) -> tuple[Weights, float]:
         """An encoder for the (subjects, outputs) targets, and its value of the paper's objective."""
         principal = self._principal
-        # Iterations on wide inputs cost most and gain least, so they get the smallest part.
-        final = math.ceil(iterations * min(max(self._rank_share, 0.05), 0.5))
+        final = final_iterations(iterations, self._rank_share)
         start = principal.linear_start(targets, hidden, gain, random)
         reduced, _ = self._descend(start, principal.examples, principal.damped, targets, iterations - final)
-        thin = self._penalty.sparse and self._penalty.first > 0 and self._rank_share < 0.25
-        first = list(map(thinned if thin else np.matmul, principal.axes, reduced.first))
+        thin = thins(self._penalty, self._rank_share)
+        first = list(map(thinned if thin else product, principal.axes, reduced.first))
         return self._descend(reduced.with_first(first), self._examples, self._column_curvatures, targets, final)
 
     def spreads(self, weights: Weights) -> Floats:
         """Each hidden unit's standard deviation over the images of a pose, seen through the principal axes."""
-        reduced = weights.with_first([axes.T @ m for axes, m in zip(self._principal.axes, weights.first, strict=True)])
+        reduced = weights.with_first(list(map(product, (axes.T for axes in self._principal.axes), weights.first)))
         groups = self._examples.split(hidden_values(reduced, self._principal.examples))
         return np.max([values.std(axis=0) for values in groups], axis=0)
 
@@ -101,6 +101,15 @@ class Solver:
         return curvature.vector
 
 
+def final_iterations(iterations: int, rank_share: float) -> int:
+    """Those on the paper's objective itself. On wide inputs they cost most and gain least, so those get fewest."""
+    return math.ceil(iterations * min(max(rank_share, 0.05), 0.5))
+
+
+def thins(penalty: Penalty, rank_share: float) -> bool:
+    return penalty.sparse and penalty.first > 0 and rank_share < 0.25
+
+
 def thinned(axes: Floats, coordinates: Floats) -> Floats:
     """Sparse weights (width, hidden) with nearly these `coordinates` along the orthonormal `axes`.
 
@@ -111,10 +120,10 @@ def thinned(axes: Floats, coordinates: Floats) -> Floats:
     dual = coordinates / kept
     threshold = _THINNING_THRESHOLD * np.linalg.norm(dual, axis=0) / math.sqrt(len(axes))
     for step in range(_THINNING_STEPS):
-        weights = axes @ dual
+        weights = product(axes, dual)
         weights -= np.clip(weights, -threshold, threshold)
         if step < _THINNING_STEPS - 1:
-            dual += (coordinates - axes.T @ weights) * (0.8 / kept)
+            dual += (coordinates - product(axes.T, weights)) * (0.8 / kept)
     return weights
 
 

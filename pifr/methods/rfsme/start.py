@@ -10,7 +10,7 @@ from pifr.numerics.linalg import product, svd, with_ridge
 from pifr.numerics.pca import principal_components
 from pifr.parallel import parallel_map
 
-_MAX_COORDINATES = 1000
+MAX_COORDINATES = 1000
 
 
 class PrincipalCoordinates:
@@ -43,7 +43,8 @@ class PrincipalCoordinates:
         """
         examples = self.examples
         mean = np.bincount(examples.subjects, examples.shares).astype(np.float32) @ targets
-        explained = self._loadings @ (targets - mean)
+        centred = targets - mean
+        explained = product(self._loadings, centred)
         codes = explained @ _axes_of(explained, hidden)[0]
         left, _, right = svd(random.standard_normal((codes.shape[1], hidden)))
         whitened = self._span @ (codes / np.linalg.norm(codes, axis=0) @ (left @ right))
@@ -58,7 +59,7 @@ class PrincipalCoordinates:
         weighted = (values - centre) * examples.shares[:, None]
         by_subject = _sums_by_subject(weighted, examples.subjects, len(targets))
         regression = np.linalg.solve(with_ridge(weighted.T @ values, 1e-3), by_subject.T).astype(np.float32)
-        weights.second[:] = regression @ (targets - mean) / (mean * (1 - mean))
+        weights.second[:] = regression @ centred / (mean * (1 - mean))
         weights.second_bias[:] = np.log(mean / (1 - mean)) - centre @ weights.second
         return weights
 
@@ -68,7 +69,7 @@ def _sums_by_subject(rows: Floats, subjects: Ints, count: int) -> Floats:
 
 
 def _axes(inputs: Floats, shares: Floats) -> tuple[Floats, Floats]:
-    return _axes_of(inputs * np.sqrt(shares)[:, None], _MAX_COORDINATES)
+    return _axes_of(inputs * np.sqrt(shares)[:, None], MAX_COORDINATES)
 
 
 def _axes_of(rows: Floats, count: int) -> tuple[Floats, Floats]:

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from pifr.errors import InputError
 from pifr.methods.chain import Chain
 from pifr.methods.rfsme.method import Rfsme
 from pifr.methods.scorers import Cosine
-from pifr.parallel import workers
+from pifr.parallel import machines, workers
+from tests.methods.posed_subjects import posed_subjects
 
 ANGLES = np.array(["0", "-30", "30"])
 
@@ -165,3 +167,25 @@ def test_refuses_what_it_cannot_learn_from(parameters, change, cause):
 def test_random_faces_give_no_virtual_frontal_face():
     with pytest.raises(InputError, match="target=frontal"):
         small().fit(*faces(0)).virtual_frontal(faces(1)[0])
+
+
+def test_encoders_that_train_elsewhere_on_a_read_only_copy_give_the_same_model():
+    class Elsewhere:
+        sent = 0
+
+        def takes_tasks(self):
+            return True
+
+        def map(self, function, items):
+            self.sent += len(items)
+            buffers = []
+            message = pickle.dumps(function, protocol=5, buffer_callback=buffers.append)
+            copy = pickle.loads(message, buffers=[bytes(buffer.raw()) for buffer in buffers])
+            yield from (pickle.loads(pickle.dumps(copy(item))) for item in items)
+
+    train = posed_subjects(subjects=8)
+    here = Rfsme(3, outputs=100, model=2).fit(train.features, train.subjects, train.poses)
+    with machines(elsewhere := Elsewhere()):
+        there = Rfsme(3, outputs=100, model=2).fit(train.features, train.subjects, train.poses)
+    assert elsewhere.sent == 3
+    np.testing.assert_equal(vars(there), vars(here))

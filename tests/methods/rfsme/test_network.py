@@ -38,10 +38,12 @@ def test_the_error_is_the_papers_even_where_sigmoids_saturate(spread):
     assert squared_error(weights, examples, targets)[0] == pytest.approx(expected, abs=2e-8)
 
 
-def test_blocks_of_rows_change_nothing(monkeypatch):
+@pytest.mark.parametrize("task_operations", [1, 120, 10**9])
+def test_blocks_of_rows_change_nothing(monkeypatch, task_operations):
     whole = squared_error(*problem(0, (2, 5)))
     monkeypatch.setattr(network, "_BLOCK_VALUES", 1)
     monkeypatch.setattr(network, "_MIN_BLOCK_ROWS", 4)
+    monkeypatch.setattr(network, "_TASK_OPERATIONS", task_operations)
     blocked = squared_error(*problem(0, (2, 5)))
     assert blocked[0] == pytest.approx(whole[0])
     np.testing.assert_allclose(blocked[1].vector, whole[1].vector)

@@ -5,7 +5,8 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from pifr.methods.rfsme.method import Rfsme, random_faces
+from pifr.methods.rfsme.encoder import random_faces
+from pifr.methods.rfsme.method import Rfsme
 from pifr.methods.rfsme.solver import thinned
 
 PEOPLE, POSES, HIDDEN, OUTPUTS, LAMBDA1, LAMBDA2 = 8, 3, 3, 40, 2e-4, 1e-3
