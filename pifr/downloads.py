@@ -2,13 +2,13 @@
 
 import bz2
 import hashlib
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from pifr.clutter import holds_data, is_litter
 from pifr.errors import InputError
-from pifr.files import cache_folder
+from pifr.files import cache_folder, scratch_folder
 from pifr.unpacking import LimitedOutput, copy_limited, refuse_too_large, unpack
 
 _TIMEOUT_SECONDS = 30
@@ -124,14 +124,11 @@ def fetch(name: str, destination: Path | None = None, source: str | None = None)
     folder = Path(destination or fetched_folder(name)).expanduser()
     try:
         if due := [file for file in download.files if not _is_in_place(file, folder)]:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            # Hidden, so that no reader looks inside what a killed process leaves.
-            within = folder if folder.is_dir() else folder.parent
-            with tempfile.TemporaryDirectory(prefix=".pifr-", suffix=".partial", dir=within) as scratch:
-                staged = Path(scratch, "ready")
+            with scratch_folder(folder if folder.is_dir() else folder.parent) as scratch:
+                staged = scratch / "ready"
                 staged.mkdir()
                 for file in due:
-                    _stage(file, _origin(file, download, source), Path(scratch), staged)
+                    _stage(file, _origin(file, download, source), scratch, staged)
                 _put_in_place(staged, folder, due)
     except OSError as error:
         raise InputError(f"cannot fetch {name} into {folder}: {error}") from error
@@ -141,7 +138,7 @@ def fetch(name: str, destination: Path | None = None, source: str | None = None)
 def _is_in_place(file: RemoteFile, folder: Path) -> bool:
     path = folder / file.result
     if file.is_archive:
-        return path.is_dir() and any(path.iterdir())
+        return holds_data(path)
     return path.is_file() and _sha256(path) == file.sha256
 
 
@@ -150,6 +147,9 @@ def _put_in_place(staged: Path, folder: Path, files: list[RemoteFile]) -> None:
     moves = [(staged / file.result, folder / file.result) for file in reversed(files)]
     try:
         for ready, place in moves if folder.exists() else [(staged, folder)]:
+            for entry in place.iterdir() if place.is_dir() else ():
+                if is_litter(entry.name) and entry.is_file():  # only an empty folder can be replaced
+                    entry.unlink()
             ready.replace(place)
     except OSError:
         if not all(_is_in_place(file, folder) for file in files):  # or another process has just done the same

@@ -3,6 +3,7 @@
 Negative angles turn the nose to the image's left.
 """
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -11,14 +12,16 @@ import numpy as np
 from pifr.arrays import Bools, Floats, Texts
 from pifr.errors import InputError, some_of
 
-_ANGLE = re.compile(r"([+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+))\s*(?:°|deg|degrees)?", re.IGNORECASE)
+_ANGLE = re.compile(r"([+-]?(?:\d++(?:[.,]\d*+)?|[.,]\d++)(?:e[+-]\d++)?)\s*+(?:[°º]|deg|degrees)?", re.IGNORECASE)
+_MAX_ANGLE = 1e10  # longer numbers are names, which would merge if they were rounded
 _FRONTAL_NAMES = ("frontal", "front")
 
 
 def angle_of(pose: str) -> float | None:
     """The pose's angle, or None where it is only a name."""
-    match = _ANGLE.fullmatch(pose.strip().replace("\N{MINUS SIGN}", "-"))
-    return float(match[1].replace(",", ".")) + 0.0 if match else None  # adding 0.0 turns -0.0 into 0.0
+    match = _ANGLE.fullmatch(pose.strip().replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-"))
+    angle = float(match[1].replace(",", ".")) if match else math.nan
+    return angle + 0.0 if abs(angle) < _MAX_ANGLE else None  # adding 0.0 turns -0.0 into 0.0
 
 
 def canonical_pose(pose: object) -> str:

@@ -1,17 +1,23 @@
 """Writing out what comes from elsewhere: only inside one folder, and only up to a limit."""
 
+import errno
+import gzip
 import shutil
+import stat
 import tarfile
 import zipfile
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
+from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import IO, Any
+from typing import IO, Any, Literal, NamedTuple
 
 from pifr.errors import InputError
 
 MAX_BYTES = 2**30
 MAX_MEMBERS = 100_000
+MAX_DEPTH = 32
+_MAX_READ = 2**20
 
 
 class LimitedOutput:
@@ -31,7 +37,7 @@ class LimitedOutput:
 
 def refuse_too_large(origin: object, size: int) -> None:
     if size > MAX_BYTES:
-        raise InputError(f"{origin} is over the limit of {MAX_BYTES >> 20} MB, packed or unpacked")
+        raise InputError(f"{origin} is over the limit of {MAX_BYTES >> 20:,} MB, packed or unpacked")
 
 
 def copy_limited(stream: Any, target: Path, origin: object, written: int = 0) -> int:
@@ -44,25 +50,74 @@ def copy_limited(stream: Any, target: Path, origin: object, written: int = 0) ->
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """Write the plain files of a zip or tar archive into `folder`. Links and paths that lead out are refused."""
+    """Write the plain files of a zip or gzipped tar archive into the new `folder`.
+
+    Links, paths that lead out, and what passes a limit by its declared size are refused before they are written.
+    """
     written = 0
-    with closing(_members(archive)) as members:
-        for count, (name, stream) in enumerate(members, 1):
-            path = PureWindowsPath(name)  # which knows both separators, and drives
-            if stream is None or path.anchor or ".." in path.parts or ":" in name:
-                raise InputError(f"{archive} holds {name!r}, which is a link or leads out of its folder")
-            if count > MAX_MEMBERS:
-                raise InputError(f"{archive} is over the limit of {MAX_MEMBERS:,} files")
-            with stream:
-                written = copy_limited(stream, folder.joinpath(*path.parts), archive, written)
+    try:
+        with closing(_zip_members(archive) if zipfile.is_zipfile(archive) else _tar_members(archive)) as members:
+            for count, member in enumerate(members, 1):
+                path = PureWindowsPath(member.name)  # which knows both separators, and drives
+                if member.kind == "other" or path.anchor or ".." in path.parts or ":" in member.name:
+                    raise InputError(
+                        f"{archive} holds {member.name[:200]!r}, which is a link or leads out of its folder"
+                    )
+                _refuse_too_many(archive, count)
+                if len(path.parts) > MAX_DEPTH:
+                    raise InputError(f"{archive} is over the limit of {MAX_DEPTH} levels of folders")
+                refuse_too_large(archive, written + member.size)
+                if member.kind == "file":
+                    with member.open() as stream:
+                        written = copy_limited(stream, folder.joinpath(*path.parts), archive, written)
+    except InputError:
+        raise
+    except Exception as error:  # the readers raise a dozen types for a damaged archive
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EACCES):
+            raise
+        raise InputError(
+            f"{archive} is damaged, or is no zip or .tgz archive: {' '.join(str(error).split())}"
+        ) from None
 
 
-def _members(archive: Path) -> Generator[tuple[str, IO[bytes] | None], None, None]:
-    if zipfile.is_zipfile(archive):
-        with zipfile.ZipFile(archive) as zipped:
-            yield from ((entry.filename, zipped.open(entry)) for entry in zipped.infolist() if not entry.is_dir())
-    else:
-        with tarfile.open(archive) as tar:
-            for member in tar:
-                if not member.isdir():
-                    yield member.name, tar.extractfile(member) if member.isfile() else None
+class _Member(NamedTuple):
+    name: str
+    kind: Literal["file", "folder", "other"]
+    size: int
+    open: Callable[[], Any]
+
+
+def _refuse_too_many(archive: Path, count: int) -> None:
+    if count > MAX_MEMBERS:
+        raise InputError(f"{archive} is over the limit of {MAX_MEMBERS:,} files and folders")
+
+
+def _zip_members(archive: Path) -> Generator[_Member, None, None]:
+    with zipfile.ZipFile(archive) as zipped:
+        entries = zipped.infolist()
+        _refuse_too_many(archive, len(entries))
+        refuse_too_large(archive, sum(entry.file_size for entry in entries))
+        for entry in entries:
+            # zipfile inflates the other methods without a bound.
+            if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise ValueError(f"{entry.filename} is neither stored nor deflated")
+            is_link = stat.S_ISLNK(entry.external_attr >> 16)
+            kind: Any = "other" if is_link else "folder" if entry.is_dir() else "file"
+            yield _Member(entry.filename, kind, entry.file_size, partial(zipped.open, entry))
+
+
+class _ShortReads(gzip.GzipFile):
+    """tarfile reads a long name or an extended header whole, at whatever size it claims."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        refuse_too_large(self.name, self.tell())
+        if size is None or not 0 <= size <= _MAX_READ:
+            raise InputError(f"{self.name} has a header over the limit of {_MAX_READ >> 20} MB")
+        return super().read(size)
+
+
+def _tar_members(archive: Path) -> Generator[_Member, None, None]:
+    with _ShortReads(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        for member in tar:
+            kind: Any = "file" if member.isfile() else "folder" if member.isdir() else "other"
+            yield _Member(member.name, kind, member.size, partial(tar.extractfile, member))

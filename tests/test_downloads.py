@@ -62,6 +62,12 @@ def test_a_fetched_dataset_is_found_and_not_fetched_again(mirror):
     assert files_in(mirror.cache) == ["datasets/coil20/images/obj1__0.png", "datasets/coil20/list.txt"]
 
 
+def test_a_folder_that_the_finder_has_touched_still_gets_its_images(mirror, tmp_path):
+    (tmp_path / "mine/images").mkdir(parents=True)
+    (tmp_path / "mine/images/.DS_Store").touch()
+    assert files_in(fetch("coil20", tmp_path / "mine")) == ["images/obj1__0.png", "list.txt"]
+
+
 @pytest.mark.parametrize("source", ["{url}", "{url}/", "{url}/set.zip", "{folder}", "{folder}/set.zip"])
 def test_other_sources_and_a_folder_in_use(mirror, tmp_path, source):
     (tmp_path / "mine").mkdir()

@@ -5,7 +5,15 @@ from pifr.poses import canonical_pose, frontal_pose, ordered_poses, pose_angles
 
 
 @pytest.mark.parametrize(
-    ("spellings", "pose"), [(["+15", "15.0", " 15,0 ", "015", "15°"], "15"), (["-0", "0.0"], "0"), (["nan"], "nan")]
+    ("spellings", "pose"),
+    [
+        (["+15", "15.0", " 15,0 ", "015", "15°", "1.500e+01"], "15"),
+        (["-0", "0.0"], "0"),
+        (["\N{EN DASH}15", "\N{MINUS SIGN}15"], "-15"),
+        (["nan"], "nan"),
+        (["1e+999"], "1e+999"),
+        (["12345678901"], "12345678901"),
+    ],
 )
 def test_one_pose_has_one_spelling(spellings, pose):
     assert set(map(canonical_pose, spellings)) == {pose}

@@ -1,4 +1,5 @@
 import io
+import stat
 import tarfile
 import zipfile
 
@@ -48,3 +49,11 @@ class TestEitherFormat:
 def test_only_plain_files(tmp_path, kind):
     with pytest.raises(InputError, match="is a link"):
         unpack(write_tar(tmp_path / "archive", {"a": b""}, kind), tmp_path / "out")
+
+
+def test_a_link_in_a_zip_is_refused(tmp_path):
+    link = zipfile.ZipInfo("a")
+    link.external_attr = (stat.S_IFLNK | 0o777) << 16
+    with pytest.raises(InputError, match="is a link"):
+        unpack(write_zip(tmp_path / "archive", {link: b"..", "a/x": b"text"}), tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["archive"]

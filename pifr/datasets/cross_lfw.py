@@ -1,12 +1,14 @@
 """Cross-Pose and Cross-Age LFW, which share one layout."""
 
-from pathlib import Path
+from itertools import dropwhile
+from pathlib import Path, PureWindowsPath
 
 from pifr.datasets.dataset import Dataset
 from pifr.datasets.lfw import NumberedImages
 from pifr.datasets.listing import Listing
+from pifr.datasets.numerals import to_count
 from pifr.datasets.pairs import pair_table, with_folds
-from pifr.datasets.text_tables import line_error, read_words
+from pifr.datasets.text_files import line_error, read_words
 from pifr.errors import InputError
 
 _FOLDS = 10
@@ -29,11 +31,12 @@ def _read(title: str, listing: Listing) -> Dataset:
         raise InputError(f"{name} is neither in {listing.root} nor beside it")
 
     sides = []
-    for line, words in read_words(path):
-        if len(words) != 2 or not words[1].isdecimal():
+    # A title or header has no file name, and so no underscore.
+    for line, words in dropwhile(lambda entry: "_" not in entry[1][0], read_words(path)):
+        if len(words) != 2 or (label := to_count(words[1])) is None:
             raise line_error(path, line, "expected a file name and a label")
-        subject, _, number = Path(words[0]).stem.rpartition("_")
-        sides.append((images.id_of(subject, number, path, line), words[1].strip("0") != "", line))
+        subject, _, number = PureWindowsPath(words[0]).stem.rpartition("_")
+        sides.append((images.id_of(subject, number, path, line), label > 0, line))
     if len(sides) % 2:
         raise line_error(path, sides[-1][2], "the last pair has only one image")
 

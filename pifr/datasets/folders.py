@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -10,7 +11,8 @@ from pifr.datasets.dataset import Dataset
 from pifr.datasets.labels import composed, unified_poses
 from pifr.datasets.listing import IMAGE_SUFFIX, Listing, by_id
 from pifr.datasets.manifest import SPLITS
-from pifr.datasets.text_tables import column_name
+from pifr.datasets.stand_ins import mark_stand_in
+from pifr.datasets.text_files import column_name
 from pifr.errors import InputError, some_of
 
 _FIELD = re.compile(r"\{([^{}]*)\}")
@@ -22,9 +24,9 @@ MAX_PATTERN_FIELDS = 16
 def read_subject_folders(root: Path) -> Dataset:
     """Images at `subject/image` or at `subject/pose/image`."""
     listing, images = _all_images(root)
-    parts = images["id"].str.split("/")
-    depth = images["id"].str.count("/") + 1
-    if (misplaced := ~depth.isin([2, 3])).any():
+    codes, folders = pd.factorize(images["folder"])
+    parts = pd.Series([folder.split("/") for folder in folders.tolist()])  # each ends in an empty name
+    if (misplaced := ~parts.map(len).isin([2, 3]).to_numpy()[codes]).any():
         raise InputError(
             f"{root / images['id'][misplaced].min()} is not at SUBJECT/IMAGE or SUBJECT/POSE/IMAGE; "
             "name the dataset, or give a file-name pattern or a manifest"
@@ -35,9 +37,8 @@ def read_subject_folders(root: Path) -> Dataset:
             f"the folders in {root} ({some_of(sorted(set(subjects)))}) do not look like one for each subject; "
             "name the folder that holds those, or give a pattern such as '{split}/{subject}/{}'"
         )
-    return _dataset(
-        listing, pd.DataFrame({"id": images["id"], "subject": subjects, "pose": parts.str[1].where(depth == 3, "")})
-    )
+    labels = pd.DataFrame({"subject": subjects, "pose": parts.str[1]}, dtype=str)
+    return _dataset(listing, labels.take(codes).reset_index(drop=True).assign(id=images["id"]))
 
 
 def read_pattern(root: Path, pattern: str) -> Dataset:
@@ -64,7 +65,7 @@ def _all_images(root: Path) -> tuple[Listing, pd.DataFrame]:
     images = listing.images("(?s:.+)")
     if images.empty:
         listing.refuse_as_empty("PNG, JPEG or other", "alice/1.jpg")
-    if unreadable := sorted(path for ending in (".heic", ".heif", ".avif") for path in listing.ending_in(ending)):
+    if unreadable := sorted(listing.ending_in(".heic", ".heif", ".avif")):
         raise InputError(f"{root} holds images in a format that pifr cannot read; convert {some_of(unreadable, 3)}")
     return listing, images
 
@@ -73,7 +74,9 @@ def _dataset(listing: Listing, samples: pd.DataFrame) -> Dataset:
     poses = unified_poses(samples["pose"]) if "pose" in samples else ""
     samples = samples.assign(subject=composed(samples["subject"]), pose=poses)
     first = ["id", "subject", "pose"]
-    return Dataset("folder", listing.root, by_id(samples[[*first, *samples.columns.drop(first)]]))
+    return mark_stand_in(
+        Dataset("folder", listing.root, by_id(samples[[*first, *samples.columns.drop(first)]])), listing
+    )
 
 
 class _Fields:
@@ -81,7 +84,7 @@ class _Fields:
 
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
-        pieces = _FIELD.split(_ENDS_IN_SUFFIX.sub("", pattern.replace("\\", "/").removeprefix("./")))
+        pieces = _FIELD.split(_ENDS_IN_SUFFIX.sub("", normalize("NFC", pattern).replace("\\", "/").removeprefix("./")))
         literals, fields = pieces[::2], [field.strip() for field in pieces[1::2]]
         self.names = [column_name(field.removesuffix("+")) for field in fields]
         self.wide = [place for place, field in enumerate(fields) if field.endswith("+")]
@@ -115,7 +118,7 @@ class _Fields:
 
     def of(self, sample_id: str) -> dict[str, str] | None:
         """The named fields, or None where the path does not fit."""
-        path = "/".join(sample_id.rpartition(".")[0].split("/")[-self.depth :])
+        path = "/".join(normalize("NFC", sample_id).rpartition(".")[0].split("/")[-self.depth :])
         left, right = self.from_left.fullmatch(path), self.from_right.fullmatch(path[::-1])
         if left is None or right is None:
             return None

@@ -1,15 +1,20 @@
 """A subject-disjoint split for data that come without one, saved so that it only ever grows."""
 
+import posixpath
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from pifr.datasets.dataset import Dataset
+from pifr.datasets.labels import composed, folded, plain
 from pifr.datasets.listing import by_id
 from pifr.datasets.manifest import read_splits
+from pifr.datasets.numerals import to_number
 from pifr.datasets.shuffling import shuffled
-from pifr.datasets.text_tables import TextTable, column_name, read_table, to_number, unguarded, write_table
+from pifr.datasets.text_files import column_name
+from pifr.datasets.text_tables import read_table, write_table
+from pifr.datasets.typed_paths import among
 from pifr.errors import InputError, some_of
 from pifr.poses import frontal_pose
 
@@ -32,9 +37,8 @@ def assign_split(
         raise InputError(f"there is no column {keep_together!r} to keep together among {some_of(dataset.samples, 12)}")
     settings = {"seed": str(seed), "train_share": str(float(train_share)), "keep_together": keep_together or _NO_COLUMN}
 
-    samples = dataset.samples[["id", "subject"]].assign(
-        group=dataset.samples[keep_together or "id"], frontal=_may_be_gallery(dataset.samples)
-    )
+    groups = dataset.samples[keep_together].map(_group) if keep_together else dataset.samples["id"]
+    samples = dataset.samples[["id", "subject"]].assign(group=groups, frontal=_may_be_gallery(dataset.samples))
     saved = _read_saved(path, settings, samples) if path.exists() else samples.iloc[:0, :2].assign(split="")
     samples["split"] = samples["id"].map(saved.set_index("id")["split"]).astype(object)
     trains = samples["subject"].isin(_training_subjects(samples, saved, seed, train_share))
@@ -43,6 +47,11 @@ def assign_split(
     if (splits != samples["split"]).any():
         _save(path, samples[["id", "subject"]].assign(split=splits), saved, settings)
     return replace(dataset, samples=dataset.samples.assign(split=splits.astype(str)))
+
+
+def _group(value: str) -> str:
+    """`Monday` and `monday` are one visit, as are `1` and `01`: in doubt, images stay together."""
+    return str(_meaning(folded(plain(value))))
 
 
 def _may_be_gallery(samples: pd.DataFrame) -> pd.Series:
@@ -91,12 +100,16 @@ def _test_roles(tested: pd.DataFrame, seed: int, path: Path) -> pd.Series:
 
 def _read_saved(path: Path, settings: dict[str, str], samples: pd.DataFrame) -> pd.DataFrame:
     table = read_table(path, ["id", "subject", "split", *settings])
-    table = TextTable(path, table.cells.map(unguarded))
     for name, wanted in settings.items():
         cells = table.cells[name]
-        others = [cell for cell in cells.unique() if _setting(cell) != _setting(wanted)]
+        others = [cell for cell in cells.unique() if _meaning(cell) != _meaning(wanted)]
         table.refuse(cells.isin(others), name, f"is not the {wanted} asked for; delete the file to make a new split")
-    saved = table.cells.assign(split=read_splits(table))
+    # The folder may have moved to a system that spells its names in another way.
+    typed = [posixpath.normpath(sample_id.replace("\\", "/")) for sample_id in table.cells["id"].tolist()]
+    listed = set(typed)
+    present = among(samples["id"].tolist(), typed)
+    ids = [now if now and now not in listed else then for then, now in zip(typed, present, strict=True)]
+    saved = table.cells.assign(id=ids, subject=composed(table.cells["subject"]), split=read_splits(table))
     table.refuse(saved["id"].duplicated(), "id", "stands twice")
     now = saved["id"].map(samples.set_index("id")["subject"])
     table.refuse(now.notna() & (now != saved["subject"]), "subject", "is no longer this image's; delete the row")
@@ -105,7 +118,7 @@ def _read_saved(path: Path, settings: dict[str, str], samples: pd.DataFrame) -> 
     return saved
 
 
-def _setting(text: str) -> float | str:
+def _meaning(text: str) -> float | str:
     return text if (number := to_number(text)) is None else number
 
 

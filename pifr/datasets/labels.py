@@ -1,24 +1,52 @@
 """One spelling for the subjects and poses that users type or name their files by."""
 
-import unicodedata
+import re
 from collections import Counter
+from unicodedata import normalize
 
 import pandas as pd
 
+from pifr.datasets.text_tables import TextTable
 from pifr.poses import canonical_pose
+
+_INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+
+
+def plain(name: str) -> str:
+    """Single spaces, nothing invisible, and accents as one character where macOS has two.
+
+    Names that look equal then are.
+    """
+    return " ".join((name if name.isascii() else normalize("NFC", _INVISIBLE.sub("", name))).split())
+
+
+def folded(name: str) -> str:
+    """Equal for names that differ only in letter case or in how their accents are encoded."""
+    return normalize("NFC", name).casefold()
 
 
 def composed(names: pd.Series) -> pd.Series:
-    """Plain single spaces, and accents as one character where macOS has two: names that look equal then are."""
-    return names.map({name: " ".join(unicodedata.normalize("NFC", name).split()) for name in names.unique()}).astype(
-        str
-    )
+    """Each name `plain`."""
+    spelling = {name: plain(name) for name in names.unique().tolist()}
+    return names if all(map(str.__eq__, spelling, spelling.values())) else names.map(spelling).astype(str)
 
 
 def unified_poses(poses: pd.Series) -> pd.Series:
     """Canonical poses. A name that stands in several letter cases goes to lower case."""
-    poses = composed(poses)
-    spelling = {pose: canonical_pose(pose) for pose in poses.unique()}
+    spelling = {pose: canonical_pose(plain(pose)) for pose in poses.unique().tolist()}
     cases = Counter(name.lower() for name in set(spelling.values()))
     unified = {pose: name.lower() if cases[name.lower()] > 1 else name for pose, name in spelling.items()}
     return poses.map(unified).astype(str)
+
+
+def read_subjects(table: TextTable, *columns: str) -> list[pd.Series]:
+    """The columns as subjects. Two that differ only in letter case may be one person or two, and are refused."""
+    subjects = [composed(table.cells[column]) for column in columns]
+    spellings: dict[str, str] = {}
+    for column, names in zip(columns, subjects, strict=True):
+        table.refuse(names == "", column, "is empty")
+        for name in names.unique().tolist():
+            if (other := spellings.setdefault(name.lower(), name)) != name:
+                cause = f"differs from {other!r} only in letter case; spell one subject one way"
+                table.refuse(names == name, column, cause)
+    return subjects

@@ -1,14 +1,17 @@
 """Labeled Faces in the Wild, with the folds and pairs of View 2."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
 from pifr.datasets.dataset import Dataset
+from pifr.datasets.labels import folded
 from pifr.datasets.listing import Listing, refuse_copies, settle
+from pifr.datasets.numerals import to_count
 from pifr.datasets.pairs import pair_table, with_folds
-from pifr.datasets.text_tables import line_error, read_words
+from pifr.datasets.text_files import line_error, read_words
 from pifr.errors import InputError, some_of
 
 
@@ -19,29 +22,33 @@ class NumberedImages:
         images = listing.images(rf"(?P<subject>.+)_(?P<number>\d{digits})")
         if images.empty:
             listing.refuse_as_empty(title, example)
-        copies = {
-            f"/{folder}".removesuffix(f"{subject}/").strip("/") or "."
-            for folder, subject in zip(images["folder"].tolist(), images["subject"].tolist(), strict=True)
-        }
-        if len(copies) > 1 and images.duplicated(["subject", "number"]).any():
-            raise InputError(
-                f"{listing.root} holds several copies of {title} ({some_of(sorted(copies))}), which give different "
-                "results; name the folder of one"
-            )
         images = images.assign(pose="", number=images["number"].astype(int))
-        refuse_copies(listing.root, images, ["subject", "number"])
         self.root, table = settle(listing.root, images, ["subject", "pose", "number"])
         self.samples = table.drop(columns="number")
         keys = zip(table["subject"].tolist(), table["number"].tolist(), strict=True)
         self._ids: dict[tuple[str, int], str] = dict(zip(keys, table["id"].tolist(), strict=True))
+        if len(self._ids) < len(images):
+            places = zip(images["folder"].tolist(), images["subject"].tolist(), strict=True)
+            copies = {f"/{folder}".removesuffix(f"{subject}/").strip("/") or "." for folder, subject in places}
+            if len(copies) > 1:
+                raise InputError(
+                    f"{listing.root} holds several copies of {title} ({some_of(sorted(copies))}), which give different "
+                    "results; name the folder of one"
+                )
+            refuse_copies(listing.root, images, ["subject", "number"])
+
+    @cached_property
+    def _ids_in_any_case(self) -> dict[tuple[str, int], str]:
+        return {(folded(subject), number): sample_id for (subject, number), sample_id in self._ids.items()}
 
     def id_of(self, subject: str, number: str, path: Path, line: int) -> str:
         """The id of an image that this line of a list names."""
-        if not _is_count(number):
-            raise line_error(path, line, f"{number!r} is not the number of an image")
-        if (subject, int(number)) not in self._ids:
-            raise line_error(path, line, f"image {number} of {subject} is listed, but is not in {self.root}")
-        return self._ids[subject, int(number)]
+        if (count := to_count(number)) is None:
+            raise line_error(path, line, f"{number[:60]!r} is not the number of an image")
+        found = self._ids.get((subject, count)) or self._ids_in_any_case.get((folded(subject), count))
+        if found is None:
+            raise line_error(path, line, f"image {number} of {subject[:200]} is listed, but is not in {self.root}")
+        return found
 
 
 def read_lfw(listing: Listing) -> Dataset:
@@ -56,21 +63,20 @@ def read_lfw(listing: Listing) -> Dataset:
         samples = with_folds(images.samples, pairs)
     else:
         folds = dict(_read_people(people_file, images))
-        samples = images.samples.assign(fold=images.samples["subject"].map(folds).fillna("").astype(str))
+        samples = images.samples.assign(
+            fold=[folds.get(folded(name), "") for name in images.samples["subject"].tolist()]
+        )
     _refuse_shared_people(pairs_file, samples, pairs)
     return Dataset("lfw", images.root, samples, pairs)
-
-
-def _is_count(word: str) -> bool:
-    return word.isdecimal() and len(word) < 10
 
 
 def _under_header(path: Path, counts: int, expected: str) -> tuple[list[int], list[tuple[int, list[str]]]]:
     """The counts on the first line that has only counts, and the lines after it."""
     lines = read_words(path)
     for place, (_, words) in enumerate(lines):
-        if len(words) == counts and all(map(_is_count, words)):
-            return [int(word) for word in words], lines[place + 1 :]
+        numbers = [number for number in map(to_count, words) if number is not None]
+        if len(numbers) == len(words) == counts:
+            return numbers, lines[place + 1 :]
     raise InputError(f"{path} is not a View 2 list, which starts with {expected}")
 
 
@@ -92,24 +98,24 @@ def _read_people(path: Path, images: NumberedImages) -> Iterator[tuple[str, str]
     (folds,), lines = _under_header(path, 1, "the number of folds")
     fold, still_due = 0, 0
     for line, words in lines:
-        if len(words) != (2 if still_due else 1) or not _is_count(words[-1]):
+        if len(words) != (2 if still_due else 1) or (count := to_count(words[-1])) is None:
             raise line_error(path, line, f"expected {'a name and a count' if still_due else 'the size of a fold'}")
         if still_due:
-            for number in range(1, int(words[1]) + 1):
+            for number in range(1, count + 1):
                 images.id_of(words[0], str(number), path, line)
-            yield words[0], str(fold)
+            yield folded(words[0]), str(fold)
             still_due -= 1
         else:
-            fold, still_due = fold + 1, int(words[0])
+            fold, still_due = fold + 1, count
     if still_due or fold != folds:
         raise InputError(f"{path} ends in fold {fold}, but its header promises {folds} whole folds")
 
 
 def _refuse_shared_people(path: Path, samples: pd.DataFrame, pairs: pd.DataFrame) -> None:
     """A person with images in one fold and pairs in another would be trained on and tested."""
-    people = samples.set_index("id")
-    home = people.groupby("subject")["fold"].transform("first")
+    ids, people, folds = (samples[column].tolist() for column in ("id", "subject", "fold"))
+    person_of, home = dict(zip(ids, people, strict=True)), dict(zip(people, folds, strict=True))
     for side in ("first", "second"):
-        if (strays := pairs[side].map(home) != pairs["fold"]).any():
-            image, fold = pairs.loc[strays, [side, "fold"]].iloc[0]
-            raise InputError(f"{path} has {people['subject'][image]} in fold {fold}, which is not that person's fold")
+        for image, fold in zip(pairs[side].tolist(), pairs["fold"].tolist(), strict=True):
+            if home[person_of[image]] != fold:
+                raise InputError(f"{path} has {person_of[image]} in fold {fold}, which is not that person's fold")

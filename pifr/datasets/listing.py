@@ -4,31 +4,34 @@ import os
 import posixpath
 import re
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import NoReturn, Self
 
 import pandas as pd
 
+from pifr.clutter import is_clutter, leads_to_clutter
 from pifr.errors import InputError
 
 IMAGE_SUFFIX = r"\.(?:png|jpe?g|bmp|ppm|pgm|pnm|tiff?|webp|gif|jp2)"
 _IMAGE = re.compile(f"{IMAGE_SUFFIX}$", re.IGNORECASE)
-_CLUTTER = frozenset({"Thumbs.db", "thumbs.db", "desktop.ini", "__MACOSX", "@eaDir"})
-
-
-def is_clutter(name: str) -> bool:
-    """Whether a file or folder is hidden, or one that operating systems leave behind."""
-    return name[0] == "." or name in _CLUTTER
+MAX_LINKS_TO_A_FOLDER = 100
+_BLOCK_FILES = 256
 
 
 @dataclass(frozen=True)
 class Listing:
-    """The file names in each folder under `root`. Folders are relative, and end in `/` unless they are the root."""
+    """The file names in each folder under `root`. Folders are relative, and end in `/` unless they are the root.
+
+    It `stays_inside` if no link or given id can lead to a file elsewhere.
+    """
 
     root: Path
     folders: dict[str, list[str]]
+    stays_inside: bool = False
 
     @classmethod
     def of(cls, root: Path) -> Self:
@@ -36,6 +39,8 @@ class Listing:
         root = Path(os.path.abspath(root))  # noqa: PTH100  (resolving would lose what lies beside a linked folder)
         folders: dict[str, list[str]] = {}
         pending: list[tuple[str, tuple[str, ...]]] = [("", (os.path.realpath(root),))]
+        entered: Counter[str] = Counter()
+        has_links = False
         while pending:
             folder, trail = pending.pop()
             names = folders[folder] = []
@@ -44,26 +49,32 @@ class Listing:
                     for entry in entries:
                         if is_clutter(entry.name):
                             continue
+                        has_links = has_links or entry.is_symlink()
                         if not entry.is_dir():
                             names.append(entry.name)
                         elif not entry.is_symlink():
                             pending.append((f"{folder}{entry.name}/", (*trail, entry.path)))
                         elif not _leads_back(target := os.path.realpath(entry.path), trail):
                             pending.append((f"{folder}{entry.name}/", (*trail, target)))
+                            entered[target] += 1
+                            if entered[target] > MAX_LINKS_TO_A_FOLDER:  # links to links multiply
+                                raise InputError(
+                                    f"{root} is over the limit of {MAX_LINKS_TO_A_FOLDER} ways by links to {target}"
+                                )
             except OSError as error:
                 if folder != "lost+found/":
                     raise InputError(f"cannot list {root / folder}: {error.strerror}") from error
-        return cls(root, folders)
+        return cls(root, folders, not has_links)
 
     def with_images(self, ids: Sequence[str]) -> Self:
         """As if these were the images, for features that were made elsewhere. Lists and other files stay."""
         folders = {
             folder: [name for name in names if not _IMAGE.search(name)] for folder, names in self.folders.items()
         }
-        for sample_id in dict.fromkeys(ids):
+        for sample_id in filterfalse(leads_to_clutter, dict.fromkeys(ids)):
             folder, slash, name = sample_id.rpartition("/")
             folders.setdefault(folder + slash, []).append(name)
-        return replace(self, folders=folders)
+        return replace(self, folders=folders, stays_inside=False)
 
     @property
     def has_images(self) -> bool:
@@ -74,21 +85,25 @@ class Listing:
         pattern = re.compile(f"(?:{stem}){IMAGE_SUFFIX}", re.IGNORECASE)
         columns: dict[str, list[str]] = {name: [] for name in ["id", "folder", *pattern.groupindex]}
         ids, folders, *fields = columns.values()
-        for folder, names in self.folders.items():
-            if matches := list(filter(None, map(pattern.fullmatch, names))):
-                ids += [folder + match.string for match in matches]
-                folders += [folder] * len(matches)
-                # Interned, since a few hundred values recur in Multi-PIE's millions of cells.
-                for field, values in zip(
-                    fields, zip(*[match.groups("") for match in matches], strict=True), strict=True
-                ):
-                    field += map(sys.intern, values)
+        found = (
+            (folder + match.string, folder, match.groups(""))
+            for folder, names in self.folders.items()
+            for match in map(pattern.fullmatch, names)
+            if match
+        )
+        while block := list(islice(found, _BLOCK_FILES)):
+            block_ids, block_folders, groups = zip(*block, strict=True)
+            ids += block_ids
+            folders += block_folders
+            # Interned, since a few hundred values recur in Multi-PIE's millions of cells.
+            for field, values in zip(fields, zip(*groups, strict=True), strict=True):
+                field += map(sys.intern, values)
         return pd.DataFrame(columns, dtype=str)
 
-    def ending_in(self, ending: str) -> list[str]:
-        """The files whose name has this lower-case ending, in any case."""
+    def ending_in(self, *endings: str) -> list[str]:
+        """The files whose name has one of these lower-case endings, in any case."""
         return [
-            folder + name for folder, names in self.folders.items() for name in names if name.lower().endswith(ending)
+            folder + name for folder, names in self.folders.items() for name in names if name.lower().endswith(endings)
         ]
 
     def last_folders(self, folders: pd.Series, count: int = 1) -> pd.Series:
@@ -96,6 +111,12 @@ class Listing:
         root = self.root.as_posix()
         ends = {one: "/".join(f"{root}/{one}".lower().split("/")[-count - 1 : -1]) for one in folders.unique()}
         return folders.map(ends).astype(str)
+
+    def with_folder_fields(self, images: pd.DataFrame, two_folders: str) -> pd.DataFrame:
+        """The images whose last two folders fit the lower-case regular expression, with its named groups."""
+        folders = images["folder"].drop_duplicates()
+        fields = self.last_folders(folders, 2).str.extract(f"^{two_folders}$").assign(folder=folders)
+        return images.merge(fields.dropna(), on="folder")
 
     def find(self, name: str) -> Path | None:
         """The topmost file of this name, in any case, under the root or else beside it."""

@@ -7,7 +7,8 @@ from PIL import Image
 
 from pifr.arrays import Floats
 from pifr.datasets.dataset import Annotation
-from pifr.datasets.text_tables import line_error, to_number
+from pifr.datasets.numerals import to_number
+from pifr.datasets.text_files import line_error
 
 
 def numbers_on_line(path: Path, line: int, words: list[str], count: int) -> Floats:

@@ -1,46 +1,16 @@
 """MATLAB files of ready-made features, as Deng Cai publishes them: `fea`, `gnd` and perhaps `isTest`."""
 
-import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.io
-import scipy.sparse
 
 from pifr.arrays import Array, Floats
 from pifr.datasets.dataset import Dataset
+from pifr.datasets.mat_files import MAX_SAMPLES, load_variables
 from pifr.errors import InputError
 
-MAX_VALUES = 2**29
 _NAMINGS = (("fea", "gnd"), ("X", "Y"))
-
-
-def load_variables(path: Path, names: list[str]) -> dict[str, Array]:
-    """Those of the named numeric variables that the file has, as dense arrays."""
-    try:
-        with path.open("rb") as stream:
-            listed = [entry for entry in scipy.io.whosmat(stream) if entry[0] in names]
-            for name, shape, kind in listed:
-                if kind in ("cell", "struct", "object", "char", "function", "opaque"):
-                    raise InputError(f"{name!r} in {path} is a {kind} array, not numbers")
-                if math.prod(shape) > MAX_VALUES:
-                    raise InputError(f"{name!r} in {path} is over the limit of {MAX_VALUES:,} values")
-            stream.seek(0)
-            found: dict[str, Any] = scipy.io.loadmat(stream, variable_names=names)
-    except InputError:
-        raise
-    except NotImplementedError as error:
-        raise InputError(f"{path} is in MATLAB's v7.3 format; save it again with -v7") from error
-    except Exception as error:  # SciPy raises a dozen types for a damaged file
-        raise InputError(f"cannot read {path} as a MATLAB file: {error}") from error
-    arrays = {name: found[name] for name in names if name in found}
-    arrays = {name: array.toarray() if scipy.sparse.issparse(array) else array for name, array in arrays.items()}
-    for name, array in arrays.items():
-        if getattr(array, "dtype", np.dtype(object)).kind not in "biuf":
-            raise InputError(f"{name!r} in {path} does not hold real numbers")
-    return arrays
 
 
 def read_mat(path: Path) -> tuple[Dataset, Floats]:
@@ -48,7 +18,8 @@ def read_mat(path: Path) -> tuple[Dataset, Floats]:
 
     `isTest` becomes the column `split`.
     """
-    variables = load_variables(path, [*(name for naming in _NAMINGS for name in naming), "isTest"])
+    matrices, vectors = zip(*_NAMINGS, strict=True)
+    variables = load_variables(path, [*vectors, "isTest"], MAX_SAMPLES) | load_variables(path, matrices)
     naming = next((naming for naming in _NAMINGS if set(naming) <= set(variables)), None)
     if naming is None:
         raise InputError(f"{path} must have the variables 'fea' and 'gnd', or 'X' and 'Y'")

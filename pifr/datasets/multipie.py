@@ -10,7 +10,7 @@ from pifr.arrays import Floats
 from pifr.datasets.dataset import Annotation, Dataset
 from pifr.datasets.listing import Listing, child, refuse_copies, settle
 from pifr.datasets.marks import if_it_fits, numbers_on_line
-from pifr.datasets.text_tables import read_words
+from pifr.datasets.text_files import read_words
 from pifr.errors import InputError
 
 _LEVEL_CAMERAS = (
@@ -57,9 +57,9 @@ def _label_files(listing: Listing) -> dict[str, str]:
     beside = child(listing.root.parent, "MPie_Labels")
     files = {}
     for source in [listing, Listing.of(beside)] if beside else [listing]:
-        for ending, length in (("_lm.mat", _VIEW_LENGTH), (".pos", _SHOT_LENGTH)):
-            for path in sorted(source.ending_in(ending), reverse=True):
-                files[path.rpartition("/")[2][:length]] = f"{source.root}/{path}"
+        for path in sorted(source.ending_in("_lm.mat", ".pos"), reverse=True):
+            length = _SHOT_LENGTH if path.lower().endswith(".pos") else _VIEW_LENGTH
+            files[path.rpartition("/")[2][:length]] = f"{source.root}/{path}"
     return files
 
 
@@ -79,9 +79,9 @@ class _Labels:
 
 
 def _read_cmu(path: Path) -> Floats:
-    from pifr.datasets.matlab import load_variables  # SciPy is slow to import
+    from pifr.datasets.mat_files import MAX_POINT_VALUES, load_variables  # SciPy is slow to import
 
-    points = load_variables(path, ["pts"]).get("pts")
+    points = load_variables(path, ["pts"], MAX_POINT_VALUES).get("pts")
     if points is None or points.shape[1:] != (2,) or not len(points) or not np.isfinite(points).all():
         raise InputError(f"{path} has no variable 'pts' with a row of x, y for each point")
     return points.astype(float) - 1  # MATLAB counts from 1

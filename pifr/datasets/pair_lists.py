@@ -4,7 +4,6 @@ import heapq
 import logging
 from dataclasses import replace
 from pathlib import Path
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,12 @@ from scipy.sparse.csgraph import connected_components
 from pifr.arrays import Bools, Ints
 from pifr.datasets.dataset import Dataset
 from pifr.datasets.labels import unified_poses
-from pifr.datasets.manifest import sample_ids
+from pifr.datasets.manifest import without_clutter
+from pifr.datasets.numerals import to_number
 from pifr.datasets.pairs import pair_table, with_folds
 from pifr.datasets.shuffling import shuffled
-from pifr.datasets.text_tables import TextTable, read_table, to_number
+from pifr.datasets.text_tables import TextTable, read_table
+from pifr.datasets.typed_paths import among, sample_ids
 from pifr.errors import InputError
 from pifr.poses import ordered_poses
 
@@ -33,7 +34,7 @@ def with_pairs(dataset: Dataset, csv: Path, seed: int = 0) -> Dataset:
 
     Folds that are not given are drawn with `seed`.
     """
-    table = read_table(csv, ["first", "second", "same"])
+    table = without_clutter(read_table(csv, ["first", "second", "same"]), "first", "second")
     pairs = pd.DataFrame({side: _ids(table, side, dataset) for side in ("first", "second")})
     table.refuse(pairs["first"] == pairs["second"], "second", "is the same image as the first")
     pairs["same"] = _labels(table)
@@ -60,14 +61,11 @@ def with_pairs(dataset: Dataset, csv: Path, seed: int = 0) -> Dataset:
 def _ids(table: TextTable, side: str, dataset: Dataset) -> pd.Series:
     """Paths start from the dataset's root, or else from the table's folder."""
     root, beside, typed = dataset.root.resolve(), table.path.parent.resolve(), table.cells[side]
-    known = {normalize("NFC", sample_id): sample_id for sample_id in dataset.samples["id"].tolist()}
-
-    def look_up(paths: pd.Series) -> pd.Series:
-        return sample_ids(root, paths).str.normalize("NFC").map(known.get).astype(object)
-
-    ids = look_up(typed)
+    known = dataset.samples["id"].tolist()
+    ids = pd.Series(among(known, sample_ids(root, typed.tolist())), typed.index, dtype=object)
     if (unknown := ids.isna()).any():
-        ids[unknown] = look_up(f"{beside.as_posix()}/" + sample_ids(beside, typed[unknown]))
+        absolute = (f"{beside.as_posix()}/{path}" for path in sample_ids(beside, typed[unknown].tolist()))
+        ids[unknown] = among(known, sample_ids(root, absolute))
     table.refuse(ids.isna(), side, f"is not among the images of {dataset.root}")
     return ids
 

@@ -12,7 +12,11 @@ def pair_table(rows: Iterable[tuple[str, str, bool, str]]) -> pd.DataFrame:
 
 def with_folds(samples: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     """The samples with a `fold`: that of an image's first pair, else of its subject's, else empty."""
-    uses = pairs.melt("fold", ["first", "second"], value_name="id", ignore_index=False).sort_index(kind="stable")
-    uses["subject"] = uses["id"].map(samples.set_index("id")["subject"])
-    own, subjects = (samples[key].map(uses.groupby(key)["fold"].first()) for key in ("id", "subject"))
-    return samples.assign(fold=own.fillna(subjects).fillna("").astype(str))
+    subject_of = dict(zip(samples["id"].tolist(), samples["subject"].tolist(), strict=True))
+    own: dict[str, str] = {}
+    subjects: dict[str, str] = {}
+    for first, second, fold in zip(*(pairs[column].tolist() for column in ("first", "second", "fold")), strict=True):
+        for image in (first, second):
+            own.setdefault(image, fold)
+            subjects.setdefault(subject_of[image], fold)
+    return samples.assign(fold=[own.get(image) or subjects.get(subject, "") for image, subject in subject_of.items()])

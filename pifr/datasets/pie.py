@@ -30,6 +30,4 @@ def read_pie(listing: Listing) -> Dataset:
 
 
 def _in_subject_folders(listing: Listing, stem: str, conditions: str) -> pd.DataFrame:
-    images = listing.images(stem)
-    folders = listing.last_folders(images["folder"], 2)
-    return images.join(folders.str.extract(rf"^(?P<subject>04\d{{3}})/(?P<condition>{conditions})$")).dropna()
+    return listing.with_folder_fields(listing.images(stem), rf"(?P<subject>04\d{{3}})/(?P<condition>{conditions})")

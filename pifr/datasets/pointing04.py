@@ -8,7 +8,7 @@ import numpy as np
 from pifr.datasets.dataset import Annotation, Dataset
 from pifr.datasets.listing import Listing, refuse_copies, settle
 from pifr.datasets.marks import if_it_fits, numbers_on_line
-from pifr.datasets.text_tables import read_words
+from pifr.datasets.text_files import read_words
 
 _NAME = r"person(?:ne)?(?P<subject>\d\d)(?P<series>[12])\d\d(?P<tilt>[+-]\d\d?)(?P<pan>[+-]\d\d?)"
 

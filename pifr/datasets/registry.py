@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pifr.clutter import holds_data
 from pifr.downloads import fetched_folder, how_to_obtain
 from pifr.errors import InputError, UnavailableError
 from pifr.registry import look_up
@@ -61,7 +62,8 @@ def open_dataset(name: str, root: Path | None, ids: Sequence[str] = ()) -> "Data
     if DATASETS[name].generated and root is not None:
         return mark_stand_in(reader(_existing_folder(root)))
     listing = Listing(Path(name), {}) if root is None else Listing.of(_existing_folder(root))
-    return mark_stand_in(reader(listing.with_images(ids) if ids and not listing.has_images else listing))
+    listing = listing.with_images(ids) if ids and not listing.has_images else listing
+    return mark_stand_in(reader(listing), listing)
 
 
 def locate(name: str, roots: Mapping[str, Path]) -> Path:
@@ -76,7 +78,7 @@ def locate(name: str, roots: Mapping[str, Path]) -> Path:
         return heads_folder()
     shared = [Path(folder).expanduser() / owner] if (folder := os.environ.get("PIFR_DATA")) else []
     for place in [*shared, fetched_folder(owner)]:
-        if place.is_dir() and any(place.iterdir()):
+        if holds_data(place):
             return place
     raise UnavailableError(
         f"{DATASETS[name].title} is not in {shared[0] if shared else f'$PIFR_DATA/{owner}'}: {DATASETS[name].obtain}, "
@@ -93,17 +95,16 @@ def open_source(
     """
     from pifr.datasets.folders import read_pattern, read_subject_folders
     from pifr.datasets.manifest import read_manifest
-    from pifr.datasets.stand_ins import mark_stand_in
 
     path = Path(path).expanduser()
     if dataset is not None and pattern is not None:
         raise InputError(f"give a dataset's name or a file-name pattern, not both {dataset!r} and {pattern!r}")
     if pattern is not None:
-        return mark_stand_in(read_pattern(_existing_folder(path), pattern))
+        return read_pattern(_existing_folder(path), pattern)
     if dataset not in (None, "manifest"):
         return open_dataset(str(dataset), path)
     if dataset is None and path.is_dir():
-        return mark_stand_in(read_subject_folders(path))
+        return read_subject_folders(path)
     return read_manifest(path, check_files)
 
 

@@ -8,7 +8,7 @@ from pifr.arrays import Floats
 from pifr.datasets.dataset import Annotation, Dataset
 from pifr.datasets.listing import Listing, refuse_copies, settle
 from pifr.datasets.marks import if_it_fits, numbers_on_line
-from pifr.datasets.text_tables import read_words
+from pifr.datasets.text_files import read_words
 
 _NAME = (
     r"(?P<subject>\d{3})_(?:(?P<camera>cam[1-7](?=_)|cam8(?!_))(?:_(?P<distance>[1-3]))?|(?P<view>frontal|f|[lr][1-4]))"

@@ -5,10 +5,14 @@ from dataclasses import replace
 from functools import cache
 
 from pifr.datasets.dataset import STAND_IN_MARKER, Dataset
+from pifr.datasets.listing import Listing
 
 
-def mark_stand_in(dataset: Dataset) -> Dataset:
-    """The dataset, as a stand-in if the marker lies in any folder above one of its images, through links too."""
+def mark_stand_in(dataset: Dataset, listing: Listing | None = None) -> Dataset:
+    """The dataset, as a stand-in if the marker lies in any folder above one of its images, through links too.
+
+    The `listing` that it was read from saves looking into each folder again.
+    """
 
     # Plain strings, since a Path for each of Multi-PIE's 40,000 folders would cost more than the look-ups.
     @cache
@@ -22,7 +26,10 @@ def mark_stand_in(dataset: Dataset) -> Dataset:
         return os.path.islink(path) and (target := os.path.realpath(path)) != path and is_marked(target)  # noqa: PTH114
 
     root = str(dataset.root.absolute())
-    one_per_folder = {sample_id.rpartition("/")[0]: sample_id for sample_id in dataset.samples["id"].tolist()}
+    ids = dataset.samples["id"]
+    if listing and listing.stays_inside and not any(STAND_IN_MARKER in names for names in listing.folders.values()):
+        ids = ids[:1]  # the marker can only lie above them all
+    one_per_folder = {sample_id.rpartition("/")[0]: sample_id for sample_id in ids.tolist()}
     images = (os.path.normpath(os.path.join(root, sample_id)) for sample_id in one_per_folder.values())  # noqa: PTH118
     if not any(map(lies_under_marker, images)):
         return dataset

@@ -1,136 +1,114 @@
-"""The one reader of delimited text. Every cell stays text, and every error names its file and line."""
+"""The one reader of delimited text. A cell stays text unless it is asked for as a number. Errors name their line."""
 
 import csv
-import io
-import math
 import re
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from pifr.arrays import Floats
+from pifr.datasets.numerals import MAYBE_THOUSANDS, SURELY_DECIMAL, to_numbers
+from pifr.datasets.text_files import column_name, line_error, read_text
+from pifr.datasets.text_files import read_words as read_words
 from pifr.errors import InputError, some_of
 from pifr.files import atomic_write
 
-MAX_TEXT_BYTES = 256 * 2**20
 MAX_COLUMNS = 5000
+MAX_PADDING = 20  # times the file's size, for a table whose every cell is as long as its column's longest
+_FREE_PADDING = 30_000_000
+_CELL_OVERHEAD = 8
 _HEADER_WITHIN_ROWS = 100
+_BLOCK_ROWS = 128  # few enough for the processor's cache, and for the garbage collector
 _SEPARATORS = ",;\t"
-_NO_VALUE = ("", "na", "n/a", "nan", "null", "none")
-_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
+_NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"})
 _NEEDS_GUARD = re.compile(r"'*[=+@\s-]")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
-
-def line_error(path: Path, line: object, cause: str) -> InputError:
-    return InputError(f"{path}, line {line}: {cause}")
-
-
-def to_number(text: str) -> float | None:
-    """A finite number with a decimal point or comma, or None where the text is not one."""
-    text = text.strip().replace("\N{MINUS SIGN}", "-")
-    number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
-    return number if math.isfinite(number) else None
-
-
-def column_name(heading: str) -> str:
-    """One spelling for a heading: `Visit Date` and `visit-date` are both `visit_date`."""
-    return re.sub(r"[\s_-]+", "_", heading.strip().lstrip("#\ufeff").strip().lower())
+Rows = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
 class TextTable:
-    """The rows under a header. `cells` has a text column for each heading, and line numbers as its index."""
+    """The rows under a header, with line numbers as their index.
+
+    `numbers` has the numeric columns, with NaN for cells that are empty or say so, and `cells` has the others as text.
+    """
 
     path: Path
     cells: pd.DataFrame
-
-    def error(self, line: object, cause: str) -> InputError:
-        return line_error(self.path, line, cause)
+    numbers: pd.DataFrame
 
     def refuse(self, faulty: pd.Series, column: str, cause: str) -> None:
         """Raise for the first row that is `faulty`, quoting its cell."""
         if faulty.any():
             line, others = faulty.idxmax(), int(faulty.sum()) - 1
-            more = f" ({others} more like it)" if others else ""
-            raise self.error(
-                line, f"{column} {self.cells[column].loc[faulty.index[faulty]].iloc[0][:200]!r} {cause}{more}"
+            cell = (self.cells if column in self.cells else self.numbers)[column][faulty].iloc[0]
+            shown = cell[:200] if isinstance(cell, str) else "" if np.isnan(cell) else f"{cell:g}"
+            raise line_error(
+                self.path, line, f"{column} {shown!r} {cause}" + f" ({others} more like it)" * (others > 0)
             )
 
-    def numbers(self, column: str, allow_empty: bool = False) -> Floats:
-        """A column as numbers. Cells that are empty or say so, such as `NA`, are NaN where allowed."""
-        cells = self.cells[column]
-        values = np.array([to_number(cell) for cell in cells.tolist()], dtype=float)
-        excused = cells.str.lower().isin(_NO_VALUE if allow_empty else ())
-        self.refuse(~excused & np.isnan(values), column, "is not a number")
-        # 1,234 is a decimal only where another cell shows that commas are, such as 1,5.
-        if (doubtful := cells.str.fullmatch(_THOUSANDS)).any() and not self._has_decimal_commas():
-            self.refuse(doubtful, column, "may be thousands or a decimal; write it without the comma, or with a point")
-        return values
+    def refuse_empty(self, column: str) -> None:
+        if (empty := self.cells[column] == "").any():
+            raise line_error(self.path, empty.idxmax(), f"the column {column!r} is empty")
 
-    def _has_decimal_commas(self) -> bool:
-        return any(
-            "," in cell and to_number(cell) is not None and not _THOUSANDS.fullmatch(cell)
-            for cell in self.cells.to_numpy().flat
-        )
+    def without(self, dropped: Sequence[bool]) -> Self:
+        kept = ~np.asarray(dropped)
+        return self if kept.all() else type(self)(self.path, self.cells[kept], self.numbers[kept])
 
 
-def read_text(path: Path) -> str:
-    """A UTF-8 file, with or without a byte-order mark, and with any line ends."""
-    try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MB for a text file")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise line_error(path, line, "this is not UTF-8 text; save it as UTF-8, or as 'CSV UTF-8'") from error
+def read_table(
+    path: Path,
+    required: Sequence[str | tuple[str, ...]],
+    numeric: Callable[[list[str]], list[str]] = lambda header: [],
+    may_be_empty: Collection[str] = (),
+) -> TextTable:
+    """Read the table whose header is the first row with every `required` column. Those have text in every row.
 
-
-def read_words(path: Path) -> list[tuple[int, list[str]]]:
-    """The numbered lines of a list with no header, cut at spaces and separators. Blank and `#` lines are left out."""
-    lines = ((line, re.findall(r'[^\s,;"]+', text)) for line, text in enumerate(read_text(path).split("\n"), 1))
-    return [(line, words) for line, words in lines if words and not words[0].startswith("#")]
-
-
-def read_table(path: Path, required: Sequence[str | tuple[str, ...]]) -> TextTable:
-    """Read the table whose header is the first row with every `required` column. No cell of those may be empty.
-
-    A tuple lists the names that one column may have; the table calls it by the first.
+    A tuple lists the names that one column may have; the table calls it by the first. `numeric` picks from the header
+    the columns to read as numbers, or raises an `InputError` about it. Text comes `unguarded`.
     """
     choices = [(names,) if isinstance(names, str) else names for names in required]
-    rows, header_line, headings = _find_header(path, read_text(path), choices)
-    header = [column_name(heading) for heading in headings]
-    named = [place for place, name in enumerate(header) if name]
-    if len(named) > MAX_COLUMNS:
-        raise line_error(path, header_line, f"{len(named)} columns are over the limit of {MAX_COLUMNS}")
-    columns = pd.Index([header[place] for place in named])
-    if columns.has_duplicates:
-        raise line_error(path, header_line, f"the column {columns[columns.duplicated()][0]!r} stands twice")
-
-    lines, body = [], []
-    for line, row in rows:
-        if (
-            row[-1] == headings[-1] and list(map(column_name, row)) == header
-        ):  # files that were joined end to end repeat their header
-            continue
-        if len(row) != len(named) or named[-1] >= len(row):
-            row = _fit_to_header(path, line, row, named)
-        lines.append(line)
-        body.append(row)
-    if not body:
+    text = read_text(path)
+    rows, header_line, headings = _find_header(path, text, choices)
+    try:
+        header = _checked_header(headings, choices)
+        numbers = _NumberColumns(path, numeric(header))
+    except InputError as error:
+        raise line_error(path, header_line, str(error)) from None
+    texts: dict[str, list[str]] = {name: [] for name in header if name and name not in numbers.names}
+    lines: list[int] = []
+    longest = dict.fromkeys(texts, 0)
+    for block_lines, columns in _blocks(path, rows, headings, header):
+        lines += block_lines
+        numbers.add(block_lines, columns)
+        for name, cells in texts.items():
+            cells += (added := _tidied(columns[name]))
+            longest[name] = max(longest[name], *map(len, added))
+        # Artifacts store text at its column's full width, and short rows are filled up.
+        if len(lines) * (sum(longest.values()) + _CELL_OVERHEAD * len(header)) > _FREE_PADDING + MAX_PADDING * len(
+            text
+        ):
+            raise line_error(
+                path,
+                lines[-1],
+                f"with full rows and even columns, the table is over the limit of {MAX_PADDING} times the file's size; "
+                f"remove unused columns, or shorten the longest cells of {max(longest, key=longest.__getitem__)!r}",
+            )
+    if not lines:
         raise line_error(path, header_line, "there are no rows under the header")
-
-    renamed = {next(name for name in names if name in header): names[0] for names in choices}
-    table = TextTable(path, pd.DataFrame(body, index=lines, columns=columns, dtype=str).rename(columns=renamed))
-    for column in renamed.values():
-        if (empty := table.cells[column] == "").any():
-            raise table.error(empty.idxmax(), f"the column {column!r} is empty")
+    del text, rows
+    index = pd.Index(np.array(lines))
+    values = pd.DataFrame(numbers.finish(texts.values()), index, numbers.names, copy=False)
+    table = TextTable(path, pd.DataFrame(texts, index, dtype=str), values)
+    for name, *_ in choices:
+        if name in texts and name not in may_be_empty:
+            table.refuse_empty(name)
     return table
 
 
@@ -153,9 +131,64 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
 
 
-def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+class _NumberColumns:
+    """Turns cells into numbers a block at a time, as their text would take eight times the memory."""
+
+    def __init__(self, path: Path, names: list[str]) -> None:
+        self.path, self.names = path, names
+        self._blocks: list[Floats] = []
+        self._decimal_marks: set[str] = set()
+        self._doubts: dict[str, InputError] = {}  # by mark, the first cell such as 1,250 or 1.250
+
+    def add(self, lines: Sequence[int], columns: dict[str, Sequence[str]]) -> None:
+        cells = list(chain.from_iterable(columns[name] for name in self.names))
+
+        def error(place: int, cause: str) -> InputError:
+            column, row = divmod(place, len(lines))
+            return line_error(self.path, lines[row], f"{self.names[column]} {cells[place].strip()[:200]!r} {cause}")
+
+        numbers = to_numbers(cells)
+        gaps = np.flatnonzero(np.isnan(numbers)).tolist()
+        if wrong := [place for place in gaps if cells[place].strip().lower() not in _NO_VALUE]:
+            raise error(min(wrong, key=lambda place: place % len(lines)), "is not a number")
+        self._blocks.append(numbers.reshape(len(self.names), len(lines)).T)
+        listed = "\n".join(cells)
+        for mark in filter(listed.__contains__, {",", "."} - self._decimal_marks):
+            if SURELY_DECIMAL[mark].search(listed):
+                self._decimal_marks.add(mark)
+            elif mark not in self._doubts and MAYBE_THOUSANDS[mark].search(listed):
+                place = next(place for place, cell in enumerate(cells) if MAYBE_THOUSANDS[mark].search(cell))
+                self._doubts[mark] = error(place, "may be thousands or a decimal; write it with no mark for thousands")
+
+    def finish(self, texts: Collection[list[str]]) -> Floats:
+        """1,250 is a decimal only where a cell such as 1,5 shows that commas are. 1.250 is, unless only commas are."""
+        marks = self._decimal_marks
+        if "," in self._doubts and "," not in marks:
+            if not any(SURELY_DECIMAL[","].fullmatch(cell) for cells in texts for cell in set(cells)):
+                raise self._doubts[","]
+        elif "." in self._doubts and marks == {","}:
+            raise self._doubts["."]
+        return np.concatenate(self._blocks)
+
+
+def _tidied(cells: Sequence[str]) -> list[str]:
+    """Interned, since a few subjects and ids recur in millions of scores."""
+    stripped = map(str.strip, cells)
+    return list(map(sys.intern, map(unguarded, stripped) if "'" in "".join(cells) else stripped))
+
+
+def _lines(text: str) -> Iterator[str]:
+    """`io.StringIO` would copy the text, at four bytes a character."""
+    start = 0
+    while end := text.find("\n", start) + 1:
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def _rows(path: Path, text: str, separator: str) -> Rows:
     """The rows that hold anything, with their line numbers."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for row in reader:
@@ -163,38 +196,67 @@ def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str
             spans_lines = reader.line_num > line
             if spans_lines and any(cell.partition("\n")[2].count(separator) >= max(len(row) - 1, 1) for cell in row):
                 raise line_error(path, line, "a quotation mark is opened and not closed on this line")
-            if any(cells := [cell.strip() for cell in row]):
-                yield line, cells
+            if any(map(str.strip, row)):
+                yield line, row
             line = reader.line_num + 1
     except csv.Error as error:
         raise line_error(path, line, f"{error}; is a quotation mark left open?") from error
 
 
-def _find_header(
-    path: Path, text: str, choices: list[tuple[str, ...]]
-) -> tuple[Iterator[tuple[int, list[str]]], int, list[str]]:
+def _find_header(path: Path, text: str, choices: list[tuple[str, ...]]) -> tuple[Rows, int, list[str]]:
     """The rows after the header, its line and its cells. The separator is the one that reveals the header."""
-    nearest = (0, 0, [""], [names[0] for names in choices])
+    needed = ", ".join(names[0] for names in choices)
+    nearest = InputError(f"{path} has no header with the columns {needed}, separated by commas, semicolons or tabs")
+    most_found = 0
     for separator in _SEPARATORS:
         rows = _rows(path, text, separator)
-        for line, row in islice(rows, _HEADER_WITHIN_ROWS):
-            present = set(map(column_name, row))
-            missing = [names[0] for names in choices if present.isdisjoint(names)]
-            if not missing:
-                return rows, line, row
-            if len(choices) - len(missing) > nearest[0]:
-                nearest = (len(choices) - len(missing), line, row, missing)
-    found, line, row, missing = nearest
-    if found:
-        raise line_error(path, line, f"no column {' or '.join(map(repr, missing))} among {some_of(map(repr, row), 8)}")
-    raise InputError(
-        f"{path} has no header with the columns {', '.join(missing)}, separated by commas, semicolons or tabs"
-    )
+        try:
+            for line, row in islice(rows, _HEADER_WITHIN_ROWS):
+                present = set(map(column_name, set(row)))
+                missing = [repr(names[0]) for names in choices if present.isdisjoint(names)]
+                if not missing:
+                    return rows, line, row
+                if len(choices) - len(missing) > most_found:
+                    most_found, listed = len(choices) - len(missing), some_of((repr(cell[:40]) for cell in row), 8)
+                    nearest = line_error(path, line, f"no column {' or '.join(missing)} among {listed}")
+        except InputError as error:  # the quotation marks may yet pair up under another separator
+            nearest = nearest if most_found else error
+    raise nearest
 
 
-def _fit_to_header(path: Path, line: int, row: list[str], named: list[int]) -> list[str]:
-    """The cells under named columns. A short row is padded; a first column with no name is a row number."""
-    fitted = [row[place] if place < len(row) else "" for place in named]
-    if sum(map(bool, row[named[0] :])) > sum(map(bool, fitted)):
-        raise line_error(path, line, "a cell has no heading; name its column, or quote text that holds the separator")
-    return fitted
+def _checked_header(headings: list[str], choices: list[tuple[str, ...]]) -> list[str]:
+    """The columns' names, up to the last that has one."""
+    width = max(place for place, heading in enumerate(headings, 1) if heading.strip())
+    if width > MAX_COLUMNS:
+        raise InputError(f"{width:,} columns are over the limit of {MAX_COLUMNS:,}")
+    header = [column_name(heading) for heading in headings[:width]]
+    if (named := pd.Index([name for name in header if name])).has_duplicates:
+        raise InputError(f"the column {named[named.duplicated()][0]!r} stands twice")
+    renamed = {next(name for name in names if name in header): names[0] for names in choices}
+    return [renamed.get(name, name) for name in header]
+
+
+def _blocks(
+    path: Path, rows: Rows, headings: list[str], header: list[str]
+) -> Iterator[tuple[Sequence[int], dict[str, Sequence[str]]]]:
+    """Line numbers, and the cells by column. A short row is padded; a first column with no name is a row number."""
+    width, spelled = len(header), [column_name(heading) for heading in headings[: len(header)]]
+    gaps = [place for place in range(header.index(next(filter(None, header))), width) if not header[place]]
+    last_heading = headings[width - 1].strip()
+
+    def fitted() -> Rows:
+        for line, row in rows:
+            if len(row) != width or gaps:
+                row += [""] * (width - len(row))
+                if any(map(str.strip, [*row[width:], *map(row.__getitem__, gaps)])):
+                    cause = "a cell has no heading; name its column, or quote text that holds the separator"
+                    raise line_error(path, line, cause)
+                del row[width:]
+            # Files that were joined end to end repeat their header.
+            if row[-1].strip() != last_heading or list(map(column_name, row)) != spelled:
+                yield line, row
+
+    body = fitted()
+    while block := list(islice(body, _BLOCK_ROWS)):
+        lines, cells = zip(*block, strict=True)
+        yield lines, dict(zip(header, zip(*cells, strict=True), strict=True))

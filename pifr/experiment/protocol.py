@@ -1,16 +1,45 @@
 """What a protocol file may say. docs/protocols.md describes each key."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    PositiveInt,
+    model_validator,
+)
 
+from pifr.datasets.text_files import column_name
+from pifr.errors import some_of
 from pifr.features.recipe import Recipe, Size
 
 Task = Literal["identification", "verification"]
 
 AVERAGE = "average"
-_RANGE = re.compile(r"(\d{1,4})\.\.(\d{1,4})")
+MAX_PARTS = 1000  # rows, experiments, or selections of one role
+MAX_STEPS = 32
+MAX_TESTS = 10_000
+_RANGE = re.compile(r"\s*([+-]?\d{1,9})\s*\.\.\s*([+-]?\d{1,9})\s*")
+
+
+class KeyFault(ValueError):
+    """What is wrong under these keys of a protocol."""
+
+    def __init__(self, keys: Sequence[str | int], cause: str) -> None:
+        super().__init__(f"{'.'.join(map(str, keys))}: {cause}")
+        self.keys, self.cause = keys, cause
+
+
+def range_of(value: object) -> range:
+    """The numbers of a text such as `"08..10"`, and none for any other value."""
+    match = _RANGE.fullmatch(value) if isinstance(value, str) else None
+    return range(int(match[1]), int(match[2]) + 1) if match else range(0)
 
 
 def _listed(value: object) -> object:
@@ -21,8 +50,11 @@ def _with_ranges_spelled_out(values: object) -> object:
     """`"08..10"` stands for 08, 09 and 10."""
     spelled: list[object] = []
     for value in values if isinstance(values, list) else [values]:
-        if match := _RANGE.fullmatch(str(value)):
-            spelled += [str(number).zfill(len(match[1])) for number in range(int(match[1]), int(match[2]) + 1)]
+        if isinstance(value, str) and (match := _RANGE.fullmatch(value)):
+            if not (numbers := range_of(value)):
+                raise ValueError(f"the range {value!r} must run upward")
+            width = len(match[1]) if match[1].isdecimal() else 0
+            spelled += [str(number).zfill(width) for number in numbers]
         else:
             spelled.append(value)
     return spelled
@@ -34,6 +66,7 @@ def _as_spec(step: object) -> object:
     return {"step": step} if isinstance(step, str) else step
 
 
+Column = Annotated[str, AfterValidator(column_name)]
 Values = Annotated[list[str], BeforeValidator(_with_ranges_spelled_out), Field(min_length=1)]
 
 
@@ -57,14 +90,14 @@ class Selection(Section):
     """Some of a dataset's samples."""
 
     dataset: str | None = None
-    among: dict[str, Values] = {}
-    earliest: str | None = None
-    where: dict[str, Values] = {}
+    among: dict[Column, Values] = {}
+    earliest: Column | None = None
+    where: dict[Column, Values] = {}
     pose: str | None = None
     low_resolution: Size | None = None
 
 
-Selections = Annotated[list[Selection], BeforeValidator(_listed)]
+Selections = Annotated[list[Selection], BeforeValidator(_listed), Field(max_length=MAX_PARTS)]
 
 
 class Division(Section):
@@ -78,7 +111,7 @@ class Division(Section):
 
 
 class Columns(Section):
-    by: str = "pose"
+    by: Column = "pose"
     pool_sides: bool = False
     bins: Annotated[list[float], Field(min_length=2)] | None = None
 
@@ -94,7 +127,7 @@ class Experiment(Section):
     gallery: Selections = []
     probe: Selections = []
     draws: Annotated[int, Field(gt=0, le=1000)] | None = None
-    gallery_per: str | None = None
+    gallery_per: Column | None = None
     combine: Literal["max", "mean"] = "max"
     open_set: bool = False
     low_resolution: Size | None = None  # of the images in pairs
@@ -112,6 +145,10 @@ class Experiment(Section):
         return self
 
     @property
+    def test_count(self) -> int:
+        return (self.divide.repeats if self.divide else 1) * (self.draws or 1)
+
+    @property
     def datasets(self) -> list[str]:
         named = [selection.dataset or self.dataset for selection in self.train + self.gallery + self.probe]
         return list(dict.fromkeys(named or [self.dataset]))
@@ -120,13 +157,13 @@ class Experiment(Section):
 class Row(Section):
     label: str | None = None
     features: str
-    steps: list[Annotated[dict[str, Any], BeforeValidator(_as_spec)]] = []
+    steps: Annotated[list[Annotated[dict[str, Any], BeforeValidator(_as_spec)]], Field(max_length=MAX_STEPS)] = []
     experiments: list[str] = []
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     tune: bool = False
     note: str | None = None
-    published: dict[str, float] = {}
-    published_standard_error: float | None = None
+    published: dict[str, Annotated[float, Field(ge=0, le=100)]] = {}
+    published_standard_error: FiniteFloat | None = None
 
 
 class Protocol(Section):
@@ -142,29 +179,31 @@ class Protocol(Section):
     metrics: list[str] = []
     data: dict[str, Source] = {}
     features: dict[str, Recipe] = {}
-    experiments: Annotated[dict[str, Experiment], Field(min_length=1)]
+    experiments: Annotated[dict[str, Experiment], Field(min_length=1, max_length=MAX_PARTS)]
     development: dict[str, Experiment] = {}
-    rows: dict[str, Row] = {}
+    rows: Annotated[dict[str, Row], Field(max_length=MAX_PARTS)] = {}
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
         if len({experiment.task for experiment in self.experiments.values()}) > 1:
-            raise ValueError("experiments: one table cannot hold both identification and verification")
+            raise KeyFault(["experiments"], "one table cannot hold both identification and verification")
+        for key in ("experiments", "development"):
+            if sum(experiment.test_count for experiment in getattr(self, key).values()) > MAX_TESTS:
+                raise KeyFault([key], f"their repeats times their draws are over the limit of {MAX_TESTS:,} in all")
         if lowered := [name for name, recipe in self.features.items() if recipe.low_resolution]:
-            raise ValueError(f"features.{lowered[0]}.low_resolution: it belongs to an experiment's selections")
+            raise KeyFault(["features", lowered[0], "low_resolution"], "it belongs to an experiment's selections")
+        features = self.features | self.embeddings
         for name, row in self.rows.items():
             for key, wanted, known in (
-                ("features", [row.features], [*self.features, *self.embeddings]),
+                ("features", [row.features], features),
                 ("experiments", row.experiments, self.experiments),
                 ("grid", [key.partition(".")[0] for key in row.grid], [step["step"] for step in row.steps]),
             ):
                 if unknown := [item for item in wanted if item not in known]:
-                    raise ValueError(f"rows.{name}.{key}: there is no {unknown[0]!r}; there are {', '.join(known)}")
-            experiments = [self.experiments[key] for key in self.experiments_of(row)]
-            if len(experiments) > 1 and len({experiment.column for experiment in experiments} - {None}) < len(
-                experiments
-            ):
-                raise ValueError(f"rows.{name}.experiments: name one, or give each experiment a `column` of its own")
+                    raise KeyFault(["rows", name, key], f"there is no {unknown[0]!r}; there are {some_of(known, 30)}")
+            columns = [self.experiments[key].column for key in self.experiments_of(row)]
+            if len(columns) > 1 and len(set(columns) - {None}) < len(columns):
+                raise KeyFault(["rows", name, "experiments"], "name one, or give each experiment a `column` of its own")
         return self
 
     def experiments_of(self, row: Row) -> list[str]:

@@ -1,5 +1,6 @@
 """Which rows to run: a protocol's own, ones that a user spells out, and changes to their parameters."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from pifr.methods.registry import USUAL_CHAINS, Spec, build_step, load_plugin, m
 
 # Poses that few images share, such as measured angles, are no groups to learn from.
 _MIN_IMAGES_PER_POSE = 4
+MAX_CANDIDATES = 10_000
 
 
 def choose_rows(protocol: Protocol, wanted: Sequence[str] = (), imported: Mapping[str, Path] | None = None) -> Protocol:
@@ -44,6 +46,8 @@ def choose_rows(protocol: Protocol, wanted: Sequence[str] = (), imported: Mappin
     steps = sorted({step["step"] for row in rows.values() for step in row.steps})
     if idle := [key for key in parameters if key.partition(".")[0] not in steps]:
         raise InputError(f"{idle[0]} changes nothing, as the rows' steps are {', '.join(steps) or 'none'}")
+    if reserved := [key for key in parameters if key.partition(".")[2] == "step"]:
+        raise InputError(f"{reserved[0]} is no parameter; name another step with --method")
     rows = {name: with_parameters(row, parameters) for name, row in rows.items()}
     for name, row in rows.items():
         _check_steps(f"{protocol.name}: rows.{name}", row)
@@ -113,11 +117,18 @@ def _step_name(part: str) -> str:
 def _check_steps(place: str, row: Row) -> None:
     """Find a wrong parameter now, not after the rows before it have run."""
     try:
-        variants = [{key: value} for key, options in row.grid.items() for value in options]
-        for values in [*variants, dict[str, Any]()]:
-            for step in with_parameters(row, values).steps:
-                if step.get("when") not in (None, "poses", "pairs"):
-                    raise InputError(f'`when` is "poses" or "pairs", not {step["when"]!r}')
-                build_step(step)
+        if math.prod(map(len, row.grid.values())) > MAX_CANDIDATES:
+            raise InputError(f"its grid is over the limit of {MAX_CANDIDATES:,} combinations")
+        for key, options in row.grid.items():
+            name, _, parameter = key.partition(".")
+            step = next(step for step in row.steps if step["step"] == name)
+            if parameter in ("", "step", "when"):
+                raise InputError(f"the grid's key {key!r} is not STEP.PARAMETER")
+            for value in options:
+                build_step(step | {parameter: value})
+        for step in row.steps:
+            if step.get("when") not in (None, "poses", "pairs"):
+                raise InputError(f'`when` is "poses" or "pairs", not {step["when"]!r}')
+            build_step(step)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None

@@ -1,5 +1,7 @@
 """Scores in the CSV form of bob.bio.base, out and in."""
 
+import hashlib
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pifr.artifacts import column_array
-from pifr.datasets.labels import composed, unified_poses
-from pifr.datasets.text_tables import TextTable, guarded, read_table, unguarded
-from pifr.errors import InputError
-from pifr.experiment.cache import fingerprint
+from pifr.datasets.labels import composed, read_subjects, unified_poses
+from pifr.datasets.text_files import column_name
+from pifr.datasets.text_tables import guarded, read_table
+from pifr.errors import InputError, some_of
 from pifr.experiment.protocol import AVERAGE, Task
 from pifr.experiment.result import Result, Trial
 from pifr.experiment.scoring import Outcome
@@ -41,36 +43,18 @@ def read_scores(path: Path, name: str, by: str | None = None) -> Result:
 
     As in bob, a NaN is a failure to acquire. It gets a score below all others.
     """
-    table = read_table(
-        path, [(_PROBE, "probe_reference_id"), _PROBE_SUBJECT, (_REFERENCE, "bio_ref_reference_id"), _REFERENCE_SUBJECT]
-    )
-    if "score" not in table.cells or (by and by not in table.cells):
-        raise InputError(f"{path} has no column {by if 'score' in table.cells else 'score'!r}")
-    scores = table.numbers("score", allow_empty=True)
-    if np.isnan(scores).all():
-        raise InputError(f"{path} has no score that is a number")
-    table = TextTable(path, table.cells.drop(columns="score").map(unguarded).apply(composed))
-    by = by or next((key for key in (_COLUMN, "probe_pose") if key in table.cells), None)
-    cells = table.cells.assign(
-        score=np.where(np.isnan(scores), np.nanmin(scores) - 1 - abs(np.nanmin(scores)), scores),
-        missed=np.isnan(scores),
-        column=unified_poses(table.cells[by]).replace("", "unknown") if by else AVERAGE,
-        trial=table.cells.get(_TRIAL, "scores"),
-    )
-    for key, subject in ((_PROBE, _PROBE_SUBJECT), (_REFERENCE, _REFERENCE_SUBJECT)):
-        table.refuse(cells[subject] != cells.groupby(key)[subject].transform("first"), key, "has had another subject")
-    table.refuse(cells.duplicated(["trial", _PROBE, _REFERENCE]), _PROBE, "meets this reference a second time")
-    trials = {str(key): group.sort_values([_PROBE, _REFERENCE]) for key, group in cells.groupby("trial")}
+    cells = _read_lines(path, by)
+    trials = {str(key): group for key, group in cells.groupby("trial", observed=True)}
     identifies = all(map(_is_full_matrix, trials.values()))
     parts = {key: (_identification if identifies else _verification)(group) for key, group in trials.items()}
     columns = list(dict.fromkeys([*ordered_columns(list(cells["column"].unique())), AVERAGE]))
     row = RowSummary(id=name, label=name, columns=columns, scorer=f"imported from {path.name}")
-    row.data = "stand-in" if _DATA in cells and (cells[_DATA] == "stand-in").any() else "real"
+    row.data = "stand-in" if (cells[_DATA] == "stand-in").any() else "real"
     task: Task = "identification" if identifies else "verification"
     summary = Summary(
         protocol=path.stem, title=path.name, task=task, columns=columns, rows=[row], made_by="import-scores"
     )
-    summary.inputs = {str(path): fingerprint(scores.tolist())}
+    summary.inputs = {str(path): hashlib.sha256(cells["score"].to_numpy().tobytes()).hexdigest()[:32]}
     return Result(
         summary,
         {key: trial for key, (trial, _) in parts.items()},
@@ -78,12 +62,49 @@ def read_scores(path: Path, name: str, by: str | None = None) -> Result:
     )
 
 
+def _read_lines(path: Path, by: str | None) -> pd.DataFrame:
+    """The comparisons in the order of their trial, probe and reference. Text is held as categories."""
+    ids = [(_PROBE, "probe_reference_id"), (_REFERENCE, "bio_ref_reference_id")]
+    table = read_table(path, [*ids, _PROBE_SUBJECT, _REFERENCE_SUBJECT, "score"], lambda header: ["score"])
+    scores, texts = table.numbers["score"], table.cells
+    if scores.isna().all():
+        raise InputError(f"{path} has no score that is a number")
+    by = column_name(by) if by else next((key for key in (_COLUMN, "probe_pose") if key in texts), None)
+    if by and by not in texts:
+        raise InputError(f"{path} has no column {by!r} to tabulate by; it has {some_of(texts.columns, 12)}")
+    # A table's own labels and ids are text, in which 07 is not 7.
+    spelled = composed if by and (by == _COLUMN or by.endswith(("_id", "subject"))) else unified_poses
+    subjects = read_subjects(table, _PROBE_SUBJECT, _REFERENCE_SUBJECT)
+    cells = pd.DataFrame(
+        {
+            **{key: composed(texts[key]) for key in (_PROBE, _REFERENCE)},
+            **dict(zip((_PROBE_SUBJECT, _REFERENCE_SUBJECT), subjects, strict=True)),
+            "column": spelled(texts[by]).replace("", "unknown") if by else AVERAGE,
+            "trial": composed(texts[_TRIAL]) if _TRIAL in texts else "scores",
+            _DATA: texts[_DATA].str.lower() if _DATA in texts else "real",
+        }
+    ).astype("category")
+    for key, subject in ((_PROBE, _PROBE_SUBJECT), (_REFERENCE, _REFERENCE_SUBJECT)):
+        table.refuse(_strays(cells, subject, [key]), key, "has had another subject")
+    table.refuse(cells.duplicated(["trial", _PROBE, _REFERENCE]), _PROBE, "meets this reference a second time")
+    if by and all(_is_full_matrix(group) for _, group in cells.groupby("trial", observed=True)):
+        table.refuse(_strays(cells, "column", ["trial", _PROBE]), _PROBE, f"has had another {by}")
+    lowest = max(float(scores.min()) - 1 - abs(float(scores.min())), -sys.float_info.max)
+    return cells.assign(score=scores.fillna(lowest), missed=scores.isna()).sort_values(["trial", _PROBE, _REFERENCE])
+
+
+def _strays(cells: pd.DataFrame, column: str, keys: list[str]) -> pd.Series:
+    """The lines whose value differs from that of the first with the same keys."""
+    codes = cells[column].cat.codes
+    return codes != codes.groupby([cells[key] for key in keys], observed=True).transform("first")
+
+
 def _score_blocks(result: Result, row_id: str) -> Iterator[pd.DataFrame]:
     data = result.row(row_id).data
     attempts = result.attempts(row_id)
     scores, _, attempt = result.comparisons(row_id)
-    has_draws = attempts["draw"].iloc[-1] > 0
-    trial = attempts["trial"] + attempts["draw"].map(lambda draw: f" draw {draw + 1}" if has_draws else "")
+    has_draws = attempts.groupby("trial")["draw"].transform("max") > 0
+    trial = attempts["trial"] + (" draw " + (attempts["draw"] + 1).astype(str)).where(has_draws, "")
     if "same" in attempts:
         probe_ids, references, owners = (
             attempts["id"],

@@ -1,13 +1,14 @@
 """Picking a role's samples from a dataset by name, and noticing the ones that should be there and are not."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice, product
 
 import numpy as np
 import pandas as pd
 
 from pifr.datasets.dataset import Dataset
+from pifr.datasets.labels import folded, plain
 from pifr.errors import InputError, some_of
 from pifr.experiment.protocol import AVERAGE, Experiment, Selection
 from pifr.poses import angle_of, canonical_pose, ordered_poses, pose_angles
@@ -22,7 +23,7 @@ def select(selection: Selection, dataset: Dataset) -> pd.DataFrame:
     samples = _matching(dataset.samples, selection.among, dataset)
     if selection.earliest:
         values = _column(samples, selection.earliest, dataset)
-        position = values.map({value: position for position, value in enumerate(ordered_poses(values))})
+        position = values.map({value: position for position, value in enumerate(ordered_poses(values.unique()))})
         samples = samples[position == position.groupby(samples["subject"]).transform("min")]
     samples = _matching(samples, selection.where, dataset)
     return samples.assign(dataset=dataset.name, rendition=rendition_of(selection.low_resolution))
@@ -45,7 +46,7 @@ def column_labels(probes: pd.DataFrame, experiment: Experiment) -> pd.Series:
         return pd.Series(experiment.column or AVERAGE, index=probes.index)
     if rule.by not in probes:
         raise InputError(f"columns cannot follow {rule.by!r}: the samples have {', '.join(probes.columns)}")
-    return probes[rule.by].map(_labels(ordered_poses(probes[rule.by]), experiment))
+    return probes[rule.by].map(_labels(ordered_poses(probes[rule.by].unique()), experiment))
 
 
 def declared_columns(experiment: Experiment) -> list[str]:
@@ -81,7 +82,16 @@ def _labels(values: list[str], experiment: Experiment) -> dict[str, str]:
 
 def _matching(samples: pd.DataFrame, wanted: Mapping[str, list[str]], dataset: Dataset) -> pd.DataFrame:
     for key, values in wanted.items():
-        samples = samples[_column(samples, key, dataset).isin(_spelled(key, values))]
+        column, spelled = _column(samples, key, dataset), _spelled(key, values)
+        alike = {folded(plain(value)): value for value in spelled}
+        # Such samples would drop out of the experiment unnoticed.
+        for other in sorted(set(column.unique().tolist()).difference(spelled)):
+            if folded(plain(other)) in alike:
+                raise InputError(
+                    f"{dataset.name} has the {key} {other!a} and the protocol asks for "
+                    f"{alike[folded(plain(other))]!a}; spell them one way"
+                )
+        samples = samples[column.isin(spelled)]
     return samples
 
 
@@ -92,4 +102,6 @@ def _column(samples: pd.DataFrame, key: str, dataset: Dataset) -> pd.Series:
 
 
 def _spelled(key: str, values: list[str]) -> list[str]:
-    return list(dict.fromkeys(map(canonical_pose, values) if key == "pose" else values))
+    """The values as readers spell this column's."""
+    spellings: dict[str, Callable[[str], str]] = {"pose": canonical_pose, "subject": plain, "split": str.lower}
+    return list(dict.fromkeys(map(spellings.get(key, str), values)))

@@ -1,11 +1,13 @@
 """Fitting the 3D template to 2D points: the yaw, and all 68 points from a few or from a box."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from pifr.arrays import Floats
+from pifr.arrays import Bools, Floats
 from pifr.datasets.dataset import Annotation
 from pifr.errors import InputError
 from pifr.landmarks.faces import Face, Origin
@@ -13,6 +15,7 @@ from pifr.landmarks.schemes import SCHEMES, Scheme
 from pifr.numerics.face_template import SHAPE, Complex, as_complex, as_points, projection, similarity
 
 MAX_COORDINATE = 30_000
+_CHECKED_AT_ONCE = 1024
 _PITCHES = np.arange(-40, 41, 4)
 # A long nose looks like a nod, so a nod of 40 degrees must explain 1% of the points' spread to be believed.
 _PITCH_COST = 0.01 / 40**2
@@ -47,16 +50,40 @@ def fallback_face(width: int, height: int) -> Face:
 
 
 def check_annotation(annotation: Annotation, name: str) -> None:
-    """Refuse what no face can be made from. The error starts with `name`."""
-    points, box = annotation.points, annotation.box
-    if points is not None and (points.shape[1:] != (2,) or len(points) not in SCHEMES):
-        raise InputError(f"{name} has points of shape {points.shape}; pifr knows {', '.join(map(str, SCHEMES))} x, y")
-    if not all((np.abs(values) <= MAX_COORDINATE).all() for values in (points, box) if values is not None):
-        raise InputError(f"{name} has a coordinate that is missing or beyond {MAX_COORDINATE:,}")
-    if points is not None and np.ptp(points[SCHEMES[len(points)][0].used], axis=0).max() < 1.5:
-        raise InputError(f"{name} has all its points in one spot; they must be in pixels, not fractions of the image")
-    if box is not None and (box.shape != (4,) or (box[2:] - box[:2] < 1).any()):
-        raise InputError(f"{name} has the box {box.tolist()}, which is not left, top, right, bottom in pixels")
+    check_annotations([annotation], lambda _: name)
+
+
+def check_annotations(annotations: Sequence[Annotation | None], name: Callable[[int], str]) -> None:
+    """Refuse what no face can be made from. The error starts with the `name` of the annotation's place."""
+    alike = defaultdict(list)
+    for place, annotation in enumerate(annotations):
+        for kind, values in vars(annotation).items() if annotation else ():
+            if values is not None:
+                alike[kind, values.shape].append((place, values))
+    for (kind, _), group in alike.items():
+        for start in range(0, len(group), _CHECKED_AT_ONCE):
+            places, stack = zip(*group[start : start + _CHECKED_AT_ONCE], strict=True)
+            for faulty, cause in _faults(kind, np.array(stack)):
+                if faulty.any():
+                    raise InputError(f"{name(places[faulty.argmax()])} {cause}")
+
+
+def _faults(kind: str, stack: Floats) -> Iterator[tuple[Bools | np.bool_, str]]:
+    """Which of many sets of points, or boxes, have each fault. A test may assume that the earlier ones passed."""
+    shape = stack.shape[1:]
+    if kind == "points":
+        known = len(shape) == 2 and shape[0] in SCHEMES and shape[1] == 2
+        yield np.array([not known]), f"has points of shape {shape}; pifr knows {', '.join(map(str, SCHEMES))} x, y"
+    values = stack.reshape(len(stack), -1)
+    yield np.isnan(values).any(axis=1), "has a coordinate that is missing, while the others are given"
+    yield (np.abs(values) > MAX_COORDINATE).any(axis=1), f"has a coordinate beyond {MAX_COORDINATE:,}"
+    if kind == "points":
+        spreads = (np.ptp(stack[:, SCHEMES[shape[0]][0].used, axis], axis=1) for axis in (0, 1))
+        cause = "has all its points in one spot; they must be in pixels, not fractions of the image"
+        yield np.maximum(*spreads) < 1.5, cause
+    else:
+        faulty = (stack[:, 2:] - stack[:, :2] < 1).any(axis=1) if shape == (4,) else np.array([True])
+        yield faulty, f"has the box {stack[faulty.argmax()].tolist()}, which is not left, top, right, bottom in pixels"
 
 
 def _fit(points: Complex, scheme: Scheme) -> Fit:

@@ -4,12 +4,14 @@ import hashlib
 import importlib.machinery
 import importlib.util
 import inspect
+import platform
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from pifr.errors import InputError
 from pifr.parameters import construct
@@ -63,9 +65,16 @@ USUAL_CHAINS: dict[str, list[Spec]] = {
     ],
 }
 
+
+class _Plugin(NamedTuple):
+    files: tuple[Path, ...]  # its own, then those beside it that it imports
+    source_hash: str
+
+
 _registered: dict[str, type] = {}
-_source_hashes: dict[str, str] = {}
-_plugin_files: dict[str, Path] = {}  # by module
+_plugins: dict[str, _Plugin] = {}  # by module
+_plugin_folders: set[str] = set()
+_sibling_modules: list[str] = []
 _STEP_METHODS = ("fit", "transform", "predict_poses", "compare", "compare_pairs")
 
 
@@ -101,9 +110,9 @@ def register(cls: type) -> str:
 
 def registrations() -> list[Callable[[], object]]:
     """Picklable calls that make the user's classes available in another process, to be made in this order."""
-    origins = dict.fromkeys(_plugin_files.get(cls.__module__, cls) for cls in _registered.values())
+    origins = dict.fromkeys(_plugins.get(cls.__module__, cls) for cls in _registered.values())
     return [
-        partial(load_plugin, origin) if isinstance(origin, Path) else partial(register, origin) for origin in origins
+        partial(register, origin) if isinstance(origin, type) else partial(_load_same, origin) for origin in origins
     ]
 
 
@@ -111,18 +120,15 @@ def load_plugin(path: Path) -> list[str]:
     """Run a user's Python file, and register the steps that it defines."""
     if not path.is_file() or path.suffix != ".py":
         raise InputError(f"the plugin {path} is not a Python file")
-    source = path.read_bytes()
+    source, file = path.read_bytes(), path.resolve()
     name = f"pifr_plugin_{hashlib.sha256(source).hexdigest()[:16]}"
     module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None))
-    module.__file__ = str(path.resolve())
+    module.__file__ = str(file)
     sys.modules[name] = module
-    sys.path.append(str(path.resolve().parent))  # so that it can import the files beside it
-    before = set(sys.modules)
-    # Compiled here, as Python's bytecode cache misses an edit that keeps a file's size and second.
-    exec(compile(source, module.__file__, "exec"), vars(module))
-    files = [getattr(sys.modules[new], "__file__", None) for new in sorted(set(sys.modules) - before)]
-    local = [Path(file) for file in files if file and _is_beside(Path(file), path)]
-    _source_hashes[name], _plugin_files[name] = _hash_files([path, *local]), path.resolve()
+    with _importing_from(file.parent) as siblings:
+        # Compiled here, as Python's bytecode cache misses an edit that keeps a file's size and second.
+        exec(compile(source, module.__file__, "exec"), vars(module))
+    _plugins[name] = _Plugin((file, *siblings), _hash_files([file, *siblings]))
     classes = [
         cls
         for _, cls in inspect.getmembers(module, inspect.isclass)
@@ -136,17 +142,45 @@ def load_plugin(path: Path) -> list[str]:
 def source_hash(name: str) -> str | None:
     """Identifies the code of a method that is not built in; None where it has no file, as in a notebook."""
     cls = method_class(name)
-    if cls.__module__ in _source_hashes:
-        return _source_hashes[cls.__module__]
+    if cls.__module__ in _plugins:
+        return _plugins[cls.__module__].source_hash
     file = getattr(sys.modules.get(cls.__module__.partition(".")[0]), "__file__", None)
     if file is None or not Path(file).is_file():
         return None
     return _hash_files(sorted(Path(file).parent.rglob("*.py")) if Path(file).stem == "__init__" else [Path(file)])
 
 
-def _is_beside(file: Path, plugin: Path) -> bool:
-    return file.is_relative_to(plugin.resolve().parent) and not file.is_relative_to(sys.prefix)
+def _load_same(plugin: _Plugin) -> list[str]:
+    if not all(map(Path.is_file, plugin.files)) or _hash_files(plugin.files) != plugin.source_hash:
+        raise InputError(f"the plugin {plugin.files[0]} is absent or not the same on {platform.node()}")
+    return load_plugin(plugin.files[0])
 
 
-def _hash_files(paths: list[Path]) -> str:
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[list[Path]]:
+    """Let a plugin import the files beside it, afresh, since a notebook or a worker outlives an edit to them.
+
+    After the block, the list holds the files under `folder` that it imported.
+    """
+    while _sibling_modules:
+        sys.modules.pop(_sibling_modules.pop(), None)
+    # Behind the installed packages, but before the folders of earlier plugins, which may have files of the same names.
+    earlier = [place for place, entry in enumerate(sys.path) if entry in _plugin_folders]
+    if str(folder) not in sys.path[: min(earlier, default=len(sys.path)) + 1]:
+        sys.path.insert(min(earlier, default=len(sys.path)), str(folder))
+        _plugin_folders.add(str(folder))
+    importlib.invalidate_caches()
+    before, files = set(sys.modules), list[Path]()
+    try:
+        yield files
+    finally:
+        for name in sorted(set(sys.modules) - before):
+            file, package = Path(getattr(sys.modules[name], "__file__", None) or ""), name.partition(".")[0]
+            if file.is_relative_to(folder) and not file.is_relative_to(sys.prefix) and package != "pifr":
+                files.append(file)
+                if file.suffix == ".py" and file.relative_to(folder).parts[0].removesuffix(".py") == package:
+                    _sibling_modules.append(name)
+
+
+def _hash_files(paths: Sequence[Path]) -> str:
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).hexdigest()[:32]

@@ -1,47 +1,22 @@
 """Comparing a result with a baseline or with the published figures, cell by cell."""
 
-import json
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
-
-from pifr import artifacts
-from pifr.datasets.text_tables import read_text
-from pifr.errors import InputError, explain
+from pifr.datasets.labels import folded, plain
+from pifr.errors import InputError
 from pifr.experiment.measures import Metric
 from pifr.experiment.summary import Cell, Summary
-from pifr.files import atomic_write
+from pifr.poses import canonical_pose
+from pifr.report.baselines import Baseline, Expected, read_baseline
+from pifr.report.baselines import write_baseline as write_baseline
 
 PUBLISHED = "published"
 _ROUNDING = 1e-6
-
-
-class Expected(BaseModel):
-    """The part of a cell that a check needs, so that a baseline can also be typed by hand."""
-
-    method: str
-    column: str
-    value: float | None
-    metric: str | None = None
-    status: str | None = None
-    total: int | None = None
-    data: str | None = None
-
-
-class BaselineRow(BaseModel):
-    id: str
-    split_hash: str | None = None
-    images_hash: str | None = None
-
-
-class Baseline(BaseModel):
-    cells: list[Expected]
-    rows: list[BaselineRow] = []
-    made_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,39 +60,27 @@ def check(summary: Summary, against: str | Path, tolerance: float = 0.0, methods
     """Every figure that the baseline has, of the given `methods` or of all, must be measured and no worse."""
     if not 0 <= tolerance < 100:
         raise InputError(f"the tolerance is in points, from 0 to below 100, not {tolerance}")
-    baseline = _published(summary) if against == PUBLISHED else _read_baseline(Path(against))
+    baseline = _published(summary) if against == PUBLISHED else read_baseline(Path(against))
     names = _result_rows(summary, baseline)
     if unknown := [name for name in methods if name not in {*names, *(row.id for row in summary.rows)}]:
         raise InputError(f"neither the result nor {against} has a row {unknown[0]!r}")
     _refuse_other_data(summary, baseline, names, against)
     cells = {(cell.method, cell.column, cell.metric): cell for cell in summary.cells}
+    columns = {cell.column for cell in summary.cells}
     findings = []
     for expected in baseline.cells:
         method = names[expected.method]
         if (expected.value is None and expected.status != "measured") or (methods and method not in methods):
             continue
         metric = str(Metric.parse(expected.metric or summary.metrics[0]))
-        cell = cells.get((method, expected.column, metric))
+        column = _as_spelled(expected.column, columns)
+        cell = cells.get((method, column, metric))
         _refuse_other_count(cell, expected, against)
         status = _status(cell, expected.value, Metric.parse(metric), tolerance)
-        findings.append(Finding(method, expected.column, metric, cell.value if cell else None, expected.value, status))
+        findings.append(Finding(method, column, metric, cell.value if cell else None, expected.value, status))
     return Verdict(
         summary.title, "the published figures" if against == PUBLISHED else str(against), tolerance, findings
     )
-
-
-def write_baseline(summary: Summary, path: Path) -> int:
-    """Save what a check needs and no more, one cell to a line, and return how many cells have figures."""
-    baseline = Baseline.model_validate(summary.model_dump())
-    cells = [cell for cell in baseline.cells if cell.value is not None]
-    lists: dict[str, Sequence[BaseModel]] = {"rows": baseline.rows, "cells": cells}
-    parts = [
-        f'"{key}": [\n  ' + ",\n  ".join(item.model_dump_json() for item in items) + "\n]"
-        for key, items in lists.items()
-    ]
-    with atomic_write(path) as stream:
-        stream.write(("{" + ", ".join([f'"made_by": "{summary.made_by}"', *parts]) + "}\n").encode())
-    return len(cells)
 
 
 def _status(
@@ -142,21 +105,23 @@ def _published(summary: Summary) -> Baseline:
     )
 
 
-def _read_baseline(path: Path) -> Baseline:
-    try:
-        is_artifact = path.suffix.lower() == ".npz"
-        return Baseline.model_validate(
-            artifacts.read(path, "result").metadata if is_artifact else json.loads(read_text(path))
-        )
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not the JSON that `--format json` prints: {error}") from None
-    except ValidationError as error:
-        raise InputError(f"{path} is not a baseline: {explain(error)[:300]}") from None
+def _as_spelled(typed: str, known: Collection[str]) -> str:
+    """The result's spelling of a row or column, such as `15` for `+15.0`, where exactly one fits."""
+    if typed in known:
+        return typed
+    alike = [name for name in known if _meaning(name) == _meaning(typed)]
+    return alike[0] if len(alike) == 1 else typed
+
+
+@lru_cache(maxsize=4096)
+def _meaning(name: str) -> str:
+    return canonical_pose(folded(plain(name)))
 
 
 def _result_rows(summary: Summary, baseline: Baseline) -> dict[str, str]:
     """The result's name for each of the baseline's rows. Two runs of `evaluate` have one row each, of any model."""
-    names = {cell.method: cell.method for cell in baseline.cells}
+    ids = {row.id for row in summary.rows}
+    names = {cell.method: _as_spelled(cell.method, ids) for cell in baseline.cells}
     both_evaluated = summary.made_by == baseline.made_by == "evaluate" and len(names) == len(summary.rows) == 1
     return dict.fromkeys(names, summary.rows[0].id) if both_evaluated else names
 

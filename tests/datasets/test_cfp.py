@@ -61,3 +61,26 @@ def test_a_missing_file_is_named(root, gone, message):
     (root / gone).unlink()
     with pytest.raises(InputError, match=message):
         open_dataset("cfp", root)
+
+
+def test_lists_as_a_spreadsheet_saves_them(root):
+    clean = open_dataset("cfp", root).pairs
+    for path in (root / "Protocol").rglob("*.txt"):
+        text = path.read_text().replace(",", ".0;").replace(" ", "\t").replace("/", "\\")
+        path.write_text(f"sep=;\nFrom the owners\n\n{text}\n;\n", "utf-8-sig", newline="\r\n")
+    assert open_dataset("cfp", root).pairs.equals(clean)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("Split/FP/02/diff.txt", "", "diff.txt has no line"),
+        ("Split/FP/02/diff.txt", "4,3\n3,4", "has 1 pairs and .*diff.txt has 2"),
+        ("Split/FP/02/diff.txt", "4,9", "diff.txt, line 1: .* not '4 9'"),
+        ("Pair_list_P.txt", "1 001/profile/01.jpg\n1 002/profile/01.jpg", "line 2: expected a number of its own"),
+    ],
+)
+def test_no_pair_is_lost_or_changed_unnoticed(root, name, text, message):
+    (root / "Protocol" / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        open_dataset("cfp", root)

@@ -29,7 +29,15 @@ def test_any_variant_from_either_root(tree, variant, lists):
         ]
 
 
-@pytest.mark.parametrize("pairs", [PAIRS, "\ufeffView 2\n\n" + PAIRS.replace("\t", ", ").replace("\n", "\r\n\r\n")])
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        PAIRS,
+        "\ufeffView 2\n\n" + PAIRS.replace("\t", ", ").replace("\n", "\r\n\r\n"),
+        PAIRS.upper(),
+        PAIRS.replace("\t", ";").replace("2\n", "2.0;\n"),
+    ],
+)
 def test_folds_come_from_the_pairs_where_people_are_not_listed(tree, pairs):
     assert open_dataset("lfw", tree(*images(), {"pairs.txt": pairs})).samples["fold"].tolist() == [*"1112222", ""]
 

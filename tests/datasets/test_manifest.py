@@ -61,8 +61,21 @@ def test_either_encoding_of_an_accent_finds_its_file(manifest, tree, typed, stor
     assert with_pairs(dataset, root / "pairs.csv").pairs["first"].nunique() == 1
 
 
+def test_a_list_from_a_system_that_ignores_case_finds_its_files(manifest, tree):
+    tree("Zoe\u0308/\xc4.JPG")
+    assert manifest("path,subject\nZO\xcb\\a\u0308.jpg,s\n").paths()[0].is_file()
+
+
+def test_text_that_pifr_guarded_or_a_web_page_padded_reads_as_it_looks(manifest):
+    samples = manifest("path,subject,pose\nin/a.jpg,\u202aAnn\u200b,'-30\nin/b.jpg,Ann,-3.0e+01\n").samples
+    assert samples[["subject", "pose"]].to_numpy().tolist() == [["Ann", "-30"]] * 2
+
+
 def test_clutter_is_ignored(manifest):
-    assert len(manifest("path,subject\nin/a.jpg,s\nin\\._a.jpg,s\nin/Thumbs.db,s\n.DS_Store,s\n").samples) == 1
+    assert (
+        len(manifest("path,subject\nin/a.jpg,s\nin\\._a.jpg,s\nin/THUMBS.DB,s\n.DS_Store,\n__MACOSX/a.jpg,s\n").samples)
+        == 1
+    )
 
 
 def test_files_need_not_exist_for_embeddings(manifest):
@@ -83,6 +96,8 @@ def test_boxes(manifest, columns, box):
     ("text", "message"),
     [
         ("path,subject\nin/a.jpg,s\ngone.jpg,s\nin,s\n", r"line 3: path 'gone.jpg' is not a file.*1 more"),
+        ("path,subject\nC:\\in\\a.jpg,s\n", "line 2: .* a drive letter"),
+        ("path,subject\nin/a.jpg,\n", "line 2: the column 'subject' is empty"),
         ("path,subject,split\nin/a.jpg,s,test\n", "line 2: split 'test' is not one of train, gallery, probe"),
         ("path,subject,split\nin/a.jpg,s,probe\nin/b.jpg,s,\n", "line 3: split '' is not one of"),
         ("path,subject\nin/a.jpg,Ann\nin/b.jpg,ann\n", "line 3: subject 'ann' differs from 'Ann'"),

@@ -3,7 +3,7 @@ import pytest
 from scipy.io import savemat
 from scipy.sparse import csc_matrix
 
-from pifr.datasets import matlab
+from pifr.datasets.mat_files import load_variables
 from pifr.datasets.matlab import read_mat
 from pifr.errors import InputError
 
@@ -65,10 +65,15 @@ def test_refusals(read, variables, message):
         read(**variables)
 
 
-def test_the_limit(read, monkeypatch):
-    monkeypatch.setattr(matlab, "MAX_VALUES", 29)
-    with pytest.raises(InputError, match="over the limit"):
-        read(fea=FEATURES, gnd=LABELS)
+@pytest.mark.parametrize("options", [{}, {"do_compression": True}, {"format": "4"}])
+@pytest.mark.parametrize("dense", [np.asarray, csc_matrix])
+def test_checking_a_file_changes_no_value(tmp_path, options, dense):
+    values = np.random.default_rng(0).normal(size=(90, 70))
+    savemat(tmp_path / "a.mat", {"note": "text", "wanted": dense(values), "z": 1j}, **options)
+    found = load_variables(tmp_path / "a.mat", ["wanted", "absent"], values.size)
+    assert list(found) == ["wanted"] and np.array_equal(found["wanted"], values)
+    with pytest.raises(InputError, match="over the limit of 6,299 values"):
+        load_variables(tmp_path / "a.mat", ["wanted"], values.size - 1)
 
 
 def test_a_file_cut_anywhere_is_refused(read, tmp_path):

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pifr.datasets import text_tables
-from pifr.datasets.text_tables import guarded, read_table, read_words, to_number, unguarded, write_table
+from pifr.datasets.numerals import to_number, to_numbers
+from pifr.datasets.text_files import read_words
+from pifr.datasets.text_tables import guarded, read_table, unguarded, write_table
 from pifr.errors import InputError
 
 CLEAN = "path,subject,visit_date\na.jpg,007,x\nb.jpg,7,\nc.jpg,NA,z\n"
@@ -19,9 +20,9 @@ ROWS = [["a.jpg", "007", "x"], ["b.jpg", "7", ""], ["c.jpg", "NA", "z"]]
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("tables") / "table.csv"
 
-    def read(content, required=("path", "subject")):
+    def read(content, required=("path", "subject"), *options):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(path, required)
+        return read_table(path, required, *options)
 
     return read
 
@@ -40,6 +41,7 @@ def read(tmp_path_factory):
         CLEAN.replace("7,\n", "7\n"),
         CLEAN.replace("path,subject,visit_date", '# Path,"SUBJECT", Visit Date'),
         "Photos, spring; path\n\n" + CLEAN,
+        'Photos, "spring\n' + CLEAN.replace(",", "\t").replace("z\n", "z\n\t\t\n"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("c.jpg", "\ufeffpath,subject,visit_date\nc.jpg"),
         pd.read_csv(io.StringIO(CLEAN), dtype=str, keep_default_na=False).to_csv(),
@@ -65,6 +67,7 @@ def test_files_as_people_save_them_read_alike(read, text):
         ('path,subject\n"a,b\nc,d\n"e,f\n', "line 2: a quotation mark"),
         ("path,subject\na,José\n".encode("cp1252"), "line 2: this is not UTF-8"),
         (CLEAN.encode("utf-16"), "line 1: this is not UTF-8"),
+        (CLEAN.encode("utf-16-le"), "line 1: there is a NUL"),
     ],
 )
 def test_errors_name_file_line_and_cause(read, content, message):
@@ -76,22 +79,48 @@ def test_a_column_may_have_several_names(read):
     assert list(read("File,x\na,1\n", [("path", "file")]).cells) == ["path", "x"]
 
 
-def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(text_tables, "MAX_TEXT_BYTES", 10)
-    with pytest.raises(InputError, match="over the limit"):
-        read(CLEAN)
+def numbers(read, text):
+    return read("a;b;c\n" + text, ["a"], lambda header: ["a", "b"]).numbers.to_numpy()
 
 
-def test_numbers(read):
-    table = read("a;b;c\n1,5;NA;1\n1,250;;x\n", ["a"])
-    assert table.numbers("a").tolist() == [1.5, 1.25]
-    assert np.isnan(table.numbers("b", allow_empty=True)).all()
-    with pytest.raises(InputError, match="line 2: b 'NA' is not a number"):
-        table.numbers("b")
-    with pytest.raises(InputError, match="line 3: c 'x' is not a number"):
-        table.numbers("c", allow_empty=True)
-    with pytest.raises(InputError, match="line 2: a '1,250' may be thousands"):
-        read("a;b\n1,250;1.5\n", ["a"]).numbers("a")
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1,5;NA\n1,250;\n", [[1.5, np.nan], [1.25, np.nan]]),
+        ("1,250;2;22,5\n", [[1.25, 2]]),
+        ("1.250;2\n", [[1.25, 2]]),
+        ("1,200.5;1'200\n", [[1200.5, 1200]]),
+        ("1.200,5;1\xa0200,5\n", [[1200.5, 1200.5]]),
+        ("\N{MINUS SIGN}1e-2;-3\n", [[-0.01, -3]]),
+    ],
+)
+def test_numbers(read, text, expected):
+    np.testing.assert_array_equal(numbers(read, text), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1;2\n1;x\ny;2\n", "line 3: b 'x' is not a number"),
+        ("1;inf\n", "line 2: b 'inf' is not a number"),
+        ("1;1_0\n", "line 2: b '1_0' is not a number"),
+        ("1,250;1.5\n", "line 2: a '1,250' may be thousands"),
+        ("1,5;2\n3;1.250\n", "line 3: b '1.250' may be thousands"),
+    ],
+)
+def test_doubtful_numbers_are_refused(read, text, message):
+    with pytest.raises(InputError, match=message):
+        numbers(read, text)
+
+
+def test_the_cell_that_shows_the_decimal_mark_may_stand_anywhere(read):
+    rows = ["1,250;2\n"] * 2000 + ["1,5;2\n"]
+    np.testing.assert_array_equal(numbers(read, "".join(rows)), numbers(read, "".join(rows[::-1]))[::-1])
+
+
+@given(st.lists(st.one_of(st.text("019.,-e_ nafi", max_size=6), st.floats().map(repr)), max_size=3))
+def test_many_numbers_read_as_each_alone(texts):
+    np.testing.assert_array_equal(to_numbers(texts), np.array([to_number(text) for text in texts], float))
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False))
@@ -111,7 +140,9 @@ CELLS = st.text("ab,;\t\"' =-@é", min_size=1, max_size=6).filter(lambda cell: c
 def test_agrees_with_the_csv_writer(read, rows, separator):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([("path", "subject"), *rows])
-    assert list(read(text.getvalue()).cells.itertuples(index=False, name=None)) == rows
+    assert list(read(text.getvalue()).cells.itertuples(index=False, name=None)) == [
+        tuple(map(unguarded, row)) for row in rows
+    ]
 
 
 @given(st.text('a1,;\t"\n\r\0 #', max_size=40))
@@ -134,5 +165,10 @@ def test_written_tables_are_guarded(tmp_path):
 
 
 def test_words_keep_their_line_numbers(tree):
-    root = tree({"list.txt": "\ufeff# note\r\na\t1, 2\r\n\r\nb;3\r\n"})
-    assert read_words(root / "list.txt") == [(2, ["a", "1", "2"]), (4, ["b", "3"])]
+    root = tree({"list.txt": "\ufeff# note\r\na\t1, 2\r\n\r\nb;3\r\n1,2\n1,5 -2,5\n"})
+    assert read_words(root / "list.txt") == [
+        (2, ["a", "1", "2"]),
+        (4, ["b", "3"]),
+        (5, ["1", "2"]),
+        (6, ["1,5", "-2,5"]),
+    ]

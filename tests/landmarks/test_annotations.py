@@ -22,8 +22,8 @@ def write_csv(path, names=IDS, points=POINTS, first=0, separator=","):
     return path
 
 
-def write_pts(path, points):
-    lines = "".join(f"{x} {y}\r\n" for x, y in points + 1)
+def write_pts(path, points, mark="."):
+    lines = "".join(f"{x} {y}\r\n" for x, y in points + 1).replace(".", mark)
     path.write_text(f"version: 1\r\nn_points:  {len(points)}\r\n{{\r\n{lines}}}")
 
 
@@ -44,6 +44,7 @@ WRITERS = {
     "cell.mat": lambda path: savemat(path, {"ids": np.array(IDS, object), "points": POINTS + 1}),
     "char.mat": lambda path: savemat(path, {"ids": IDS, "points": POINTS + 1}),
     "pts": lambda path: folder_of(path, ".pts", write_pts),
+    "comma-pts": lambda path: folder_of(path, ".pts", lambda file, points: write_pts(file, points, ",")),
     "png-pts": lambda path: folder_of(path, ".png.PTS", write_pts),
     "mats": lambda path: folder_of(path, "_lm.mat", lambda file, points: savemat(file, {"pts": points + 1})),
 }
@@ -85,7 +86,9 @@ def test_rows_may_have_fewer_points_or_none(blanks, tmp_path):
         (IDS, POINTS[:, [0, 2, 4, 1, 3]], "upright faces"),
         (IDS, POINTS[:, :3], "pifr knows"),
         (IDS, [["a"] * 10], "line 4.*not a number"),
-        (IDS, [["", *range(9)]], "missing"),
+        (IDS, [["", *range(9)]], "line 4: Zoë/1.png has a coordinate that is missing"),
+        (IDS, [FIVE, FIVE / 200], "line 5: bo/1.png has all its points in one spot"),
+        (IDS, [[10, 20, 110, 100]] * 3, "as a box's corners do"),
     ],
 )
 def test_doubtful_tables_are_refused(blanks, tmp_path, names, points, message):

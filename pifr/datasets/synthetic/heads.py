@@ -1,7 +1,6 @@
 """The demo set: where it is kept, and reading it. Nothing here loads the renderer until the set has to be made."""
 
 import hashlib
-import tempfile
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -10,7 +9,7 @@ from pifr.datasets.dataset import STAND_IN_MARKER, Dataset
 from pifr.datasets.manifest import read_manifest
 from pifr.datasets.synthetic.marks import MARKS_FILE, with_true_marks
 from pifr.errors import InputError
-from pifr.files import cache_folder
+from pifr.files import cache_folder, scratch_folder
 
 MANIFEST_FILE = "manifest.csv"
 
@@ -21,9 +20,8 @@ def heads_folder() -> Path:
     if not folder.is_dir():
         from pifr.datasets.synthetic.trees import write_tree
 
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".pifr-", dir=folder.parent) as scratch:
-            draft = write_tree("heads", Path(scratch, "heads"))
+        with scratch_folder(folder.parent) as scratch:
+            draft = write_tree("heads", scratch / "heads")
             try:
                 draft.rename(folder)
             except OSError:

@@ -1,16 +1,16 @@
 """Making a folder that imitates a dataset, without ever losing a file of the user's."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pifr.clutter import is_litter
 from pifr.datasets.dataset import STAND_IN_MARKER
 from pifr.errors import InputError, some_of
+from pifr.files import is_partial, scratch_folder
 
 _NOTICE = "pifr wrote this stand-in. Figures measured on it say nothing of the real dataset. Its files and their sizes:"
-_SCRATCH_PREFIX = ".pifr-stand-in-"
 
 
 @contextmanager
@@ -18,10 +18,9 @@ def new_stand_in(folder: Path) -> Iterator[Path]:
     """An empty draft folder. Once the block has finished, its content and the marker replace that of `folder`."""
     _refuse_foreign_files(folder)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         # Inside the folder, which may be a mount point or the working directory, and so must itself stay.
-        with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=folder) as scratch:
-            draft, old = Path(scratch, "new"), Path(scratch, "old")
+        with scratch_folder(folder) as scratch:
+            draft, old = scratch / "new", scratch / "old"
             draft.mkdir()
             old.mkdir()
             yield draft
@@ -29,7 +28,7 @@ def new_stand_in(folder: Path) -> Iterator[Path]:
             _refuse_foreign_files(folder)
             # The marker leaves last and arrives first, so that no image is ever there without one.
             for entry in sorted(folder.iterdir(), key=lambda entry: entry.name == STAND_IN_MARKER):
-                if entry.name != draft.parent.name:
+                if entry != scratch:
                     entry.rename(old / entry.name)
             for entry in sorted(draft.iterdir(), key=lambda entry: entry.name != STAND_IN_MARKER):
                 entry.rename(folder / entry.name)
@@ -56,7 +55,8 @@ def _files_in(folder: Path, prefix: str = "") -> set[str]:
     if folder.is_dir():
         with os.scandir(folder) as entries:
             for entry in entries:
-                if not prefix and (entry.name == STAND_IN_MARKER or entry.name.startswith(_SCRATCH_PREFIX)):
+                is_ours = not prefix and (entry.name == STAND_IN_MARKER or is_partial(Path(entry)))
+                if is_ours or is_litter(entry.name):
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     found |= _files_in(Path(entry.path), f"{prefix}{entry.name}/")

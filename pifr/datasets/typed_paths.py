@@ -1,0 +1,72 @@
+"""Paths as people type them in lists, which often come from another system than the files."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from unicodedata import normalize
+
+from pifr.datasets.labels import folded
+
+
+def sample_ids(root: Path, paths: Iterable[str]) -> list[str]:
+    """One id for each file, however its path is typed: from the absolute `root`, with `/`."""
+    start = root.as_posix().rstrip("/") + "/"
+
+    @cache
+    def from_root(folder: str) -> str:
+        """Empty, or with a slash at its end."""
+        path = posixpath.normpath(folder)
+        if start[0] == "/" and path.startswith(("/", "..")):
+            path = posixpath.relpath(posixpath.join(start, path), start)
+        return "" if path == "." else f"{path}/".removeprefix(start)
+
+    parts = (typed.replace("\\", "/").rpartition("/") for typed in paths)
+    return [from_root(folder + slash) + name for folder, slash, name in parts]
+
+
+def as_on_disk(root: Path, ids: Iterable[str]) -> list[str | None]:
+    """Each file's id in the letter case and encoding of accents that the disk has, or None where there is no file."""
+
+    @cache
+    def spellings(folder: str) -> dict[str, str | None]:
+        try:
+            return _by_folded(os.listdir(folder))  # noqa: PTH208
+        except OSError:
+            return {}
+
+    def found(sample_id: str) -> str | None:
+        # Plain strings, since a Path for each row would cost more than the look-up.
+        if os.path.isfile(os.path.join(start, sample_id)):  # noqa: PTH113, PTH118
+            return sample_id
+        path = start
+        for part in sample_id.split("/"):
+            if (name := part if part == ".." else spellings(path).get(folded(part)) or _existing(path, part)) is None:
+                return None
+            path += f"{name}/"
+        return path[len(start) : -1] if os.path.isfile(path[:-1]) else None  # noqa: PTH113
+
+    start = f"{root}/"
+    return list(map(found, ids))
+
+
+def among(known: Sequence[str], ids: Iterable[str]) -> list[str | None]:
+    """For each id, the known one that is the same, or else the only one that is the same when `folded`."""
+    exact = set(known)
+    loose = cache(lambda: _by_folded(known))
+    return [sample_id if sample_id in exact else loose().get(folded(sample_id)) for sample_id in ids]
+
+
+def _by_folded(names: Iterable[str]) -> dict[str, str | None]:
+    """None stands for several names that fold alike."""
+    spellings: dict[str, str | None] = {}
+    for name in names:
+        key = folded(name)
+        spellings[key] = None if key in spellings else name
+    return spellings
+
+
+def _existing(folder: str, name: str) -> str | None:
+    forms = (name, normalize("NFC", name), normalize("NFD", name))
+    return next((form for form in forms if os.path.exists(folder + form)), None)  # noqa: PTH110
