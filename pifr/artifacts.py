@@ -174,11 +174,6 @@ def read_arrays(path: Path) -> dict[str, Array]:
     return dict(npz.Arrays(path))
 
 
-def content_hash(path: Path) -> str:
-    """Identifies an .npz file by its members' names, sizes and checksums."""
-    return npz.Arrays(path).content_hash
-
-
 def file_hash(path: Path) -> str:
     """Identifies any file by all its bytes."""
     try:

@@ -36,7 +36,7 @@ def cache_folder() -> Path:
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once the block has finished. A link stays, and so do permissions."""
-    target = Path(os.path.realpath(path))
+    target = real_target(path)
     with _partial_in(target.parent) as partial, _naming(path, partial):
         with partial.open("xb") as stream:
             with suppress(OSError):  # there is no earlier file, or the file system has no permissions
@@ -53,6 +53,14 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     with _partial_in(parent) as folder:
         folder.mkdir(0o700)
         yield folder
+
+
+def real_target(path: Path) -> Path:
+    """Where a write to `path` lands."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not path.exists():  # as in absent/../file, which every check would take for a new file
+        raise InputError(f"cannot write {path}: it leads through a folder that does not exist")
+    return target
 
 
 def refuse_replacing(output: Path, *inputs: Path) -> None:

@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import IO, BinaryIO, cast
 
 import numpy as np
 from numpy.lib import format as npy
@@ -126,7 +126,7 @@ class Arrays(Mapping[str, Array]):
 
     def _read_member(self, member: IO[bytes], stream: BinaryIO, info: zipfile.ZipInfo) -> None:
         name = info.filename.removesuffix(".npy")
-        shape, fortran_order, dtype = _read_header(member, info)
+        shape, fortran_order, dtype = _read_header(cast(zipfile.ZipExtFile, member), info)
         header_bytes = member.tell()
         if info.compress_type or dtype.kind not in "biuf" or info.file_size < _MAP_FROM_BYTES:
             member.seek(0)
@@ -167,9 +167,13 @@ def _refuse_excess(members: list[zipfile.ZipInfo], size: int) -> None:
         raise ValueError("two arrays have one name")
 
 
-def _read_header(member: IO[bytes], info: zipfile.ZipInfo) -> tuple[tuple[int, ...], bool, np.dtype]:
-    read = npy.read_array_header_1_0 if npy.read_magic(member) == (1, 0) else npy.read_array_header_2_0
-    shape, fortran_order, dtype = read(member, max_header_size=_MAX_HEADER_BYTES)
+def _read_header(member: zipfile.ZipExtFile, info: zipfile.ZipInfo) -> tuple[tuple[int, ...], bool, np.dtype]:
+    if npy.read_magic(member) == (1, 0):
+        shape, fortran_order, dtype = npy.read_array_header_1_0(member, _MAX_HEADER_BYTES)
+    elif int.from_bytes(member.peek(4)[:4], "little") > _MAX_HEADER_BYTES:  # NumPy would read it all before it refused
+        raise InputError(f"the header of {info.filename} is over {_MAX_HEADER_BYTES >> 20} MiB, which is the limit")
+    else:
+        shape, fortran_order, dtype = npy.read_array_header_2_0(member, _MAX_HEADER_BYTES)
     if dtype.hasobject:
         raise InputError(
             f"{info.filename} holds pickled objects, which pifr never loads; save text with numpy.array(..., str)"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -92,14 +93,14 @@ def export_crops(
         fields.setdefault("frame", "five-point" if of_faces else "whole")
         fields.setdefault("size", _CROP_SIZE)
     wanted = checked(Recipe, extractor="pixels", parameters={"colour": True}, **fields)
-    # Rows that learn, so that the training images are written too.
     everything = {
-        name: Row(features="crops", steps=[{"step": "pca"}], experiments=[name])
+        name: Row(features="crops", experiments=[name])
         for name, own in protocol.experiments.items()
         if own.only_subjects is None
     }
     protocol = protocol.model_copy(update={"features": {"crops": wanted}, "embeddings": {}, "rows": everything})
     with workers():
-        extraction = Extraction(make_plan(protocol, open_data(protocol, paths_by_name(data))), optional_path(models))
+        plan = replace(make_plan(protocol, open_data(protocol, paths_by_name(data))), with_training=True)
+        extraction = Extraction(plan, optional_path(models))
         parts = [(dataset, own, extraction.landmarks_for(dataset, own)) for dataset, own in extraction.parts("crops")]
         return write_crops(parts, Path(folder))

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pifr.api.arguments import Method, PathLike, optional_path, paths_by_name, protocol_to_run
 from pifr.errors import InputError
-from pifr.experiment import tuning
-from pifr.experiment.cells import parse_metrics
-from pifr.experiment.paired import Difference, compare_rows
 from pifr.experiment.protocol import Protocol
 from pifr.experiment.result import Result
 from pifr.parallel import workers
 from pifr.report import check as checking
+
+if TYPE_CHECKING:
+    from pifr.experiment.paired import Difference
+    from pifr.experiment.tuning import Tuning
 
 
 def tune(
@@ -26,8 +27,10 @@ def tune(
     split: int = 1,
     seed: int = 0,
     models: PathLike | None = None,
-) -> tuning.Tuning:
+) -> "Tuning":
     """Try every combination in `grid`, or in the row's own, on the protocol's development data."""
+    from pifr.experiment import tuning
+
     chosen = protocol_to_run(protocol, [method], settings, features)
     if len(chosen.rows) > 1:
         example = "+".join(reversed(chosen.rows))
@@ -47,8 +50,11 @@ def check(
 
 def compare(
     results: Sequence[Result | PathLike], methods: Sequence[str] = (), metric: str | None = None
-) -> tuple[list[str], str, list[Difference]]:
+) -> tuple[list[str], str, list["Difference"]]:
     """A paired test between two rows of one or two results: their ids, the metric, and the first less the second."""
+    from pifr.experiment.cells import parse_metrics
+    from pifr.experiment.paired import compare_rows
+
     loaded = list(map(_loaded, results))
     if len(loaded) == len(methods) == 2:
         rows = list(zip(loaded, methods, strict=True))

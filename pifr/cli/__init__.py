@@ -73,6 +73,11 @@ class Commands(click.Group):
             ctx.exit(EXIT_CRASH)
 
 
+class _OneLine(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return one_line(record.getMessage())
+
+
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="pifr")
 def pifr() -> None:
@@ -82,8 +87,9 @@ def pifr() -> None:
     Example:
       pifr reproduce demo
     """
-    logger = logging.getLogger("pifr")
-    logger.handlers = [logging.StreamHandler(sys.stderr)]
+    logger, handler = logging.getLogger("pifr"), logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_OneLine())
+    logger.handlers = [handler]
     logger.setLevel(logging.INFO)
 
 

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pifr.cli.overwrites import check_output as check_output
-
 if TYPE_CHECKING:
     from pifr.experiment.result import Result
 

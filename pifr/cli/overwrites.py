@@ -20,7 +20,7 @@ def check_output(output: Path | None, kind: str | None = None, is_read: bool = F
     """`kind` is that of the artifact to be written, if it is one. Only an output that `is_read` may be opened."""
     if output is None:
         return
-    _refuse_unwritable(output, Path(os.path.realpath(output)).parent)
+    _refuse_unwritable(output)
     if output.exists() and not output.is_file():
         raise InputError(f"cannot write {output}: it is not an ordinary file")
     if sum(_are_one(path, output) for path in _named_paths()) > 1:
@@ -35,7 +35,7 @@ def check_output_folder(folder: Path | None, *patterns: str) -> None:
     """For a folder in which the command writes files with names like these."""
     if folder is None:
         return
-    _refuse_unwritable(folder, Path(os.path.realpath(folder)))
+    _refuse_unwritable(folder)
     for path in _named_paths():
         if _are_one(path.parent, folder) and any(map(path.match, patterns)):
             raise InputError(f"{path} may be one of the files that are written in {folder}; choose another output")
@@ -43,8 +43,11 @@ def check_output_folder(folder: Path | None, *patterns: str) -> None:
         _protect(path)
 
 
-def _refuse_unwritable(output: Path, folder: Path) -> None:
-    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+def _refuse_unwritable(output: Path) -> None:
+    from pifr.files import real_target
+
+    target = real_target(output)
+    nearest = target if target.is_dir() else next(path for path in target.parents if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"cannot write {output}: {nearest} is not a folder that you may write in")
 

@@ -34,6 +34,11 @@ def markdown(text: str) -> str:
     return escaped.replace("&", "&amp;").replace("<", "&lt;")
 
 
+def markdown_line(text: str) -> str:
+    """For the start of a line, where a sign or a number would begin a list, a rule or a quotation."""
+    return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+>]))", r"\1\\", markdown(text).strip())
+
+
 def spreadsheet(text: str) -> str:
     """A signed number, such as the pose -45, is no formula."""
     return text if re.fullmatch(r"[+-]\d+(\.\d+)?", text) else guarded(text)

@@ -46,7 +46,7 @@ def _table(summary: Summary) -> str:
 def _markdown(summary: Summary) -> str:
     tables = [f"**{escaping.markdown(grid.caption)}**\n\n{render_grid(grid, 'markdown')}" for grid in grids(summary)]
     return "\n\n".join(
-        [*tables, "\n".join(f"- {escaping.markdown(note)}" for note in remarks(summary) + recipes(summary))]
+        [*tables, "\n".join(f"- {escaping.markdown_line(note)}" for note in remarks(summary) + recipes(summary))]
     )
 
 

@@ -62,33 +62,11 @@ LOADERS = {
 OTHER_VALUES = (None, "text", -1, 1.5, [], {}, [[]], {"a": None})
 
 
-@pytest.fixture(scope="module")
-def folder(pifr, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("artifacts")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        pifr("synthesize", "heads", "--subjects", 8, "--size", "32x32", "-o", "heads")
-        for command in (
-            "landmarks heads/manifest.csv --from heads/landmarks.csv -o landmarks.npz",
-            "features landmarks.npz --extractor pixels --size 4x4 -o features.npz",
-            "train pca+lda features.npz -o model.npz",
-            "enroll features.npz --model model.npz -o gallery.npz",
-            "evaluate features.npz --model model.npz -o result.npz",
-        ):
-            pifr(*command.split())
-        samples = np.load("features.npz")["samples"]
-        pairs = ["first,second,same,fold"]
-        for fold, people in enumerate(np.unique(samples["subject"]).reshape(-1, 2)):
-            one, other = (samples["id"][samples["subject"] == person] for person in people)
-            pairs += [f"{one[0]},{second},{int(second in one)},{fold}" for second in (*one[1:4], *other[:3])]
-        Path("pairs.csv").write_text("\n".join(pairs))
-        pifr("run", "features.npz", "--pairs", "pairs.csv", "--method", "cosine", "-o", "verified.npz")
-    return folder
-
-
 @pytest.fixture(autouse=True)
-def inside(folder, monkeypatch):
-    monkeypatch.chdir(folder)
+def inside(inputs, tmp_path, monkeypatch):
+    for path in inputs.iterdir():
+        (tmp_path / path.name).symlink_to(path)
+    monkeypatch.chdir(tmp_path)
 
 
 def outcome(command):
