@@ -44,14 +44,14 @@ def dlib():
 
 @pytest.fixture(scope="session")
 def pifr():
-    """Run the command line in this process. It must exit with `code`."""
+    """Run the command line in this process. It must exit with `code`, or with one of several."""
     from click.testing import CliRunner
 
     from pifr.cli import pifr as command
 
     def run(*arguments, code=0):
         result = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == code, result.output
+        assert result.exit_code in np.atleast_1d(code), result.output
         assert "Traceback" not in result.stderr or code == 70
         return result
 

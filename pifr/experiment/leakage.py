@@ -1,12 +1,11 @@
 """Refusing tests that would flatter. Images are known by their content, so a copy under another name is no escape."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from pifr.arrays import Array, Bools
+from pifr.arrays import Bools
 from pifr.datasets.registry import DATASETS
 from pifr.errors import InputError, some_of
 from pifr.experiment.feature_source import FeatureSource
@@ -17,20 +16,15 @@ from pifr.experiment.splits import Split, among
 CONTENT = ["digest", "row_hash"]
 
 
-def with_digests(split: Split, digests_of: Callable[[pd.DataFrame], Array]) -> Split:
-    return _with_columns(split, lambda table: table.assign(digest=digests_of(table), row_hash=""))
-
-
 def with_content(split: Split, source: FeatureSource) -> Split:
     """Give every table the `CONTENT` columns.
 
     Folds may be public and beyond mending, so there a copy of a tested image is taken out of training.
     """
-    return _with_columns(split, lambda t: t.assign(digest=source.digests(t), row_hash=row_hashes(t, source)))
-
-
-def _with_columns(split: Split, add: Callable[[pd.DataFrame], pd.DataFrame]) -> Split:
-    train, gallery, probes = map(add, (split.train, split.gallery, split.probes))
+    train, gallery, probes = (
+        table.assign(digest=source.digests(table), row_hash=row_hashes(table, source))
+        for table in (split.train, split.gallery, split.probes)
+    )
     split = replace(split, train=train, gallery=gallery, probes=probes)
     if split.train_pairs is not None and (copies := shows_same_image(train, split.tested)).any():
         return split.without_training_ids(train.loc[copies, "id"].tolist())

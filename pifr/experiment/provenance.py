@@ -59,7 +59,7 @@ def record_run(row: RowSummary, splits: list[Split], outcomes: list[Outcome], so
         row.outside_data = "unknown"
     else:
         row.features = str(source.recipe)
-        with_landmarks: Literal["none", "landmarks"] = "none" if source.sets[0].points is None else "landmarks"
+        with_landmarks: Literal["none", "landmarks"] = "none" if source.sets[0].missed is None else "landmarks"
         row.outside_data = "identities" if build_extractor(source.recipe).pretrained else with_landmarks
     chain = Chain(outcomes[0].facts["steps"])
     _describe_chain(row, chain)

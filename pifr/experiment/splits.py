@@ -141,8 +141,7 @@ def _identification_split(
         table = pd.concat(kept) if kept else chosen["gallery"][0][1].iloc[:0]
         tables[role] = table.drop_duplicates(KEY).sort_values(KEY).reset_index(drop=True).fillna("")
     train, gallery, probes = (tables[role] for role in ROLES)
-    if len(probes):
-        probes = probes.assign(column=column_labels(probes, experiment))
+    probes = probes.assign(column=column_labels(probes, experiment) if len(probes) else "")
     return Split(name, number, experiment, train, gallery, probes, draws=_galleries(gallery, experiment))
 
 

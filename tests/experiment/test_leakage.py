@@ -1,54 +1,142 @@
-"""No method's model depends on the test, and no protocol's figure survives shuffled identities."""
+"""No model depends on the test. Each check is also shown to catch a leak that is planted for it."""
 
-from dataclasses import replace
+import json
 
 import numpy as np
 import pytest
+import tomli_w
 
-from pifr import api
-from pifr.datasets.synthetic.trees import write_tree
-from pifr.features.store import FeatureSet
-from pifr.methods.link import Link
+from pifr.experiment import training
+from pifr.methods.chain import Chain
 from pifr.methods.registry import METHODS
+from tests.people import QUICK, TEST, TESTED_FOLD, TESTERS, TRAINERS, WIDTH, People, tunable
 
-SMALL = {"rfsme": {"encoders": 2, "outputs": 300, "iterations": 5}}
+TASKS = pytest.mark.parametrize("task", ["identification", "verification"])
+EXPERIMENTS = {
+    "identification": {role: {"among": {"split": role}} for role in ("train", "gallery", "probe")},
+    "verification": {"task": "verification"},
+}
+# Steps that go round pifr, to the features file in the working folder.
+LEAKY = """
+import numpy as np
+
+class ByImages:
+    def fit(self, features):
+        self.mean_ = np.load("features.npz")["features"].mean(axis=0)
+
+class ByLabels:
+    def fit(self, features):
+        self.last_subjects_ = np.load("features.npz")["samples"]["subject"][-9:]
+
+class ByThreshold:
+    @property
+    def threshold_(self):
+        return float(np.load("features.npz")["features"].mean())
+
+    def compare_pairs(self, first, second):
+        return (first * second).sum(axis=1)
+"""
 
 
 @pytest.fixture(scope="module")
-def features(head_features):
-    """The heads' first four SIFT points, and the same with every test image and label changed."""
-    whole = FeatureSet.load(head_features)
-    given = replace(whole, features=whole.features[:, :512], block_shape=(4, 128))
-    samples = given.dataset.samples
-    tested, rng = (samples["split"] != "train").to_numpy(), np.random.default_rng(0)
-    changed = replace(
-        given,
-        features=np.where(tested[:, None], rng.random(given.features.shape, np.float32), given.features),
-        yaw=np.where(tested, -given.yaw, given.yaw),
-        dataset=replace(
-            given.dataset,
-            samples=samples.assign(subject=np.where(tested, rng.choice(["x", "y"], len(samples)), samples["subject"])),
-        ),
+def folders(tmp_path_factory):
+    """By task: the people as given, with other labels on the tested images, and with another test altogether."""
+    given, rng = People.make(identity=0.4), np.random.default_rng(1)
+    strangers = [f"x{number}" for number in rng.permutation(len(given.samples)) % TESTERS]
+    relabelled = given.labelled(TEST, subject=np.array(strangers))
+    changed = (
+        relabelled.valued(rng.random((len(strangers), WIDTH)), TEST)
+        .labelled(f"{TEST} and yaw < 0", pose="-45", yaw=-45)
+        .without(f"who == {TRAINERS} and light == 1")
     )
-    return given, changed
+    made = {}
+    for task in EXPERIMENTS:
+        for name, people in {"given": given, "relabelled": relabelled, "changed": changed}.items():
+            made[task, name] = tmp_path_factory.mktemp(name)
+            people.write_features(made[task, name], paired=task == "verification")
+    return made
 
 
+@pytest.fixture
+def trained(pifr, folders, monkeypatch):
+    """Train on one version of the people, and return all that the model file says of its fit."""
+
+    def train(task, version, method, *flags):
+        monkeypatch.chdir(folders[task, version])
+        part = ["--split", TESTED_FOLD] if task == "verification" else ["--column", 30]
+        pifr("train", method, "features.npz", *part, *flags, *QUICK.get(method, []), "-o", "model.npz")
+        with np.load("model.npz") as model:
+            arrays = {name: model[name].tolist() for name in model if name != "metadata"}
+            return arrays, json.loads(model["metadata"].item())["fits"]
+
+    return train
+
+
+def is_marked(method):
+    return "unlabelled" in Chain([{"step": method}]).training_inputs
+
+
+@TASKS
 @pytest.mark.parametrize("method", METHODS)
-def test_only_a_marked_method_learns_from_the_test(features, method):
-    part = {"column": "30", "parameters": SMALL.get(method)}
-    given, changed = (api.train(method, one, **part) for one in features)
-    assert given.is_same_as(changed) != ("unlabelled" in Link.build({"step": method}).inputs("fit"))
+def test_only_a_marked_method_learns_from_the_tested_images(trained, task, method):
+    given = trained(task, "given", method)
+    assert (given[1][0]["threshold"] is None) == (task == "identification")
+    assert (trained(task, "changed", method) == given) != is_marked(method)
 
 
-def test_with_shuffled_probes_every_row_scores_chance(tmp_path):
-    heads = write_tree("heads", tmp_path / "heads", subjects=16)
-    probes = [
-        heads / line.split(",")[0]
-        for line in (heads / "manifest.csv").read_text().splitlines()
-        if line.endswith("probe")
-    ]
-    contents = [path.read_bytes() for path in probes]
-    for path, other in zip(probes, np.random.default_rng(0).permutation(len(probes)), strict=True):
-        path.write_bytes(contents[other])
-    result = api.run(heads / "manifest.csv", ["cosine", "lda", "gfk", "mvda"], recipe=api.Recipe(extractor="pixels"))
-    assert all(abs(cell.value - 100 / 8) < 9 for cell in result.summary.cells if cell.column == "average")
+@pytest.mark.parametrize("method", list(filter(is_marked, METHODS)))
+def test_a_marked_method_learns_nothing_from_the_tested_labels(trained, method):
+    assert trained("identification", "relabelled", method) == trained("identification", "given", method)
+
+
+@pytest.mark.parametrize(
+    ("task", "version", "step"),
+    [
+        ("identification", "changed", "ByImages"),
+        ("identification", "relabelled", "ByLabels"),
+        ("verification", "changed", "ByImages"),
+        ("verification", "changed", "ByThreshold"),
+    ],
+)
+def test_a_planted_leak_shows_in_the_model(trained, tmp_path, task, version, step):
+    (tmp_path / "leaky.py").write_text(LEAKY)
+    method = f"{tmp_path / 'leaky.py'}:{step}"
+    assert trained(task, version, method) != trained(task, "given", method)
+
+
+@pytest.fixture
+def tuned(trained, folders, monkeypatch):
+    """Train a row that tunes itself. Two searches may end on one choice by luck, so their figures are returned too."""
+    search, figures = training.ranked_candidates, []
+    monkeypatch.setattr(training, "ranked_candidates", lambda *given: figures.append(search(*given)) or figures[-1])
+
+    def train(task, version, method):
+        steps, grid = tunable(method)
+        row = {"features": "pixels", "steps": steps, "tune": True, "grid": grid}
+        protocol = {
+            "data": {"people": {"source": "features.npz"}},
+            "features": {"pixels": {"extractor": "pixels"}},
+            "experiments": {"main": {"dataset": "people", **EXPERIMENTS[task]}},
+            "rows": {"tuned": row},
+        }
+        (folders[task, version] / "tuned.toml").write_text(tomli_w.dumps(protocol))
+        model = trained(task, version, method, "--protocol", "tuned.toml", "--row", "tuned", "-j", 1)
+        return figures.pop(), model
+
+    return train
+
+
+@pytest.mark.slow
+@TASKS
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_is_tuned_without_the_test(tuned, task, method):
+    (given_figures, given), (changed_figures, changed) = (tuned(task, one, method) for one in ("given", "changed"))
+    assert given_figures == changed_figures
+    assert (given == changed) != is_marked(method)
+
+
+@TASKS
+def test_tuning_on_the_test_would_show(tuned, task, monkeypatch):
+    assert tuned(task, "given", "cosine") == tuned(task, "changed", "cosine")
+    monkeypatch.setattr(training, "development_split", lambda split: split)
+    assert tuned(task, "given", "cosine") != tuned(task, "changed", "cosine")
