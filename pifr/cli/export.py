@@ -109,7 +109,7 @@ def baseline(result: Path, output: Path) -> None:
       pifr export baseline demo.npz -o baseline.json
     """
     from pifr.experiment.result import Result
-    from pifr.report.check import write_baseline
+    from pifr.report.baselines import write_baseline
 
     check_output(output)
     click.echo(f"{output}: {write_baseline(Result.load(result).summary, output)} cells")

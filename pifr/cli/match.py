@@ -1,7 +1,6 @@
 """`pifr match`."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 import click
@@ -42,7 +41,7 @@ def match(output_format: str, **arguments: Any) -> None:
     matches = api.match(**arguments)
     if output_format == "json":
         listed = [
-            asdict(one)
+            vars(one)
             | {
                 "match": one.subject or "unknown",
                 "candidates": [{"subject": name, "score": score} for name, score in one.candidates],

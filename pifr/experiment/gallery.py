@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 MAX_HELD_OUT = 2000
 _BLOCK_ROWS = 1024
+_MOST_SEARCHES = 200  # for a row's highest score; more take longer than sorting it
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,11 @@ class Gallery:
         return np.unique(column_array(self.enrolled.samples["subject"]))
 
     @cached_property
-    def _owners(self) -> Ints:
-        return np.searchsorted(self.subjects, column_array(self.enrolled.samples["subject"]))
+    def _by_subject(self) -> tuple[Floats, Ints]:
+        """The enrolled rows in the order of their subjects, and each one's subject number."""
+        owners = np.searchsorted(self.subjects, column_array(self.enrolled.samples["subject"]))
+        order = np.argsort(owners, kind="stable")
+        return self.enrolled.rows[order], owners[order]
 
     @classmethod
     def of(cls, model: Model, source: FeatureSource, samples: pd.DataFrame) -> Self:
@@ -136,10 +140,13 @@ class Gallery:
         def best_of(rows: slice) -> list[Match]:
             block = samples.iloc[rows]
             scores = self._scores(describe(self.model.only_fit.chain, block, "probe", source))
+            places, best = _best(scores, top)
             matches = []
-            for image, own, missed in zip(block["id"].tolist(), scores, missed_faces(block, source), strict=True):
-                candidates = [(subjects[index], float(own[index])) for index in _best(own, top)]
-                known = not missed and candidates[0][1] > threshold
+            for image, own, values, missed in zip(
+                block["id"].tolist(), places.tolist(), best.tolist(), missed_faces(block, source).tolist(), strict=True
+            ):
+                candidates = [(subjects[place], value) for place, value in zip(own, values, strict=True)]
+                known = not missed and values[0] > threshold
                 matches.append(Match(image, candidates[0][0] if known else None, candidates, not missed))
             return matches
 
@@ -173,11 +180,20 @@ class Gallery:
         return cls(Model.restore(artifact), *parts)
 
     def _scores(self, probes: Floats) -> Floats:
-        return subject_scores(self.model.only_fit.chain.compare(probes, self.enrolled.rows), self._owners)
+        rows, owners = self._by_subject
+        scores = self.model.only_fit.chain.compare(probes, rows)
+        return scores if len(rows) == len(self.subjects) else subject_scores(scores, owners)
 
 
-def _best(scores: Floats, count: int) -> Ints:
-    """The places of the highest scores, best first, and of equal ones the earlier."""
-    least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
-    places = np.flatnonzero(scores >= least)
-    return places[np.argsort(-scores[places], kind="stable")[:count]]
+def _best(scores: Floats, count: int) -> tuple[Ints, Floats]:
+    """The places and values of each row's highest scores, best first, and of equal ones the earlier."""
+    if count > min(_MOST_SEARCHES, scores.shape[1]):
+        places = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+    else:
+        places = np.empty((len(scores), count), int)
+        for rows in row_blocks(len(scores), 16):  # which stay in the processor's cache from one search to the next
+            left = scores[rows].copy()
+            for rank in range(count):
+                places[rows, rank] = left.argmax(axis=1)
+                left[np.arange(len(left)), places[rows, rank]] = -np.inf
+    return places, np.take_along_axis(scores, places, axis=1)

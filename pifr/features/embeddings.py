@@ -9,6 +9,7 @@ import pandas as pd
 from pifr import artifacts, npz
 from pifr.arrays import Array, Floats, Ints
 from pifr.datasets.dataset import Dataset
+from pifr.datasets.typed_paths import among
 from pifr.errors import InputError, some_of
 from pifr.features.recipe import Recipe
 from pifr.features.store import IMPORTED, FeatureSet
@@ -95,7 +96,9 @@ def _rows_of_samples(dataset: Dataset, ids: list[str], embeddings: Path) -> Ints
     if index.has_duplicates:
         raise InputError(f"{embeddings} has more than one row for {some_of(index[index.duplicated()].unique())}")
     wanted = dataset.samples["id"]
-    rows = index.get_indexer(pd.Index(wanted))
+    rows = index.get_indexer(pd.Index(among(ids, wanted.tolist()), dtype=object))
     if (rows < 0).any():
         raise InputError(f"{embeddings} has no row for {some_of(wanted[rows < 0])}; its ids look like {index[0]}")
+    if (shared := pd.Index(rows).duplicated(keep=False)).any():
+        raise InputError(f"{embeddings} has one row for {some_of(wanted[shared])}, whose names differ only in spelling")
     return rows

@@ -38,6 +38,8 @@ COMMANDS = {
     "export scores {0}/result.npz -o out.txt": None,
     "export baseline {0}/result.npz -o out.txt": None,
     "import-scores {0}/scores.csv -o out.npz": "result.npz",
+    "synthesize heads --subjects 2 --size 32x32 -o heads": None,
+    "fetch coil20 --from {0}/heads.zip --to fetched": None,
 }
 
 
