@@ -1,15 +1,15 @@
 """Celebrities in Frontal-Profile, with its ten folds of frontal-profile or of frontal-frontal pairs."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import dropwhile
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from pifr.datasets.dataset import Annotation, Dataset
 from pifr.datasets.listing import Listing, child, refuse_copies, settle
-from pifr.datasets.marks import if_it_fits, numbers_on_line
+from pifr.datasets.marks import if_it_fits, points_on_lines
 from pifr.datasets.numerals import to_count
 from pifr.datasets.pairs import pair_table, with_folds
 from pifr.datasets.text_files import line_error, read_words
@@ -39,9 +39,10 @@ def _read(listing: Listing, name: str, split: str) -> Dataset:
     pairs = _read_protocol(_protocol_folder(listing, folder), split, ids)
 
     fiducials = child(folder.parent, "Fiducials") or child(folder.parent, "Fiducial")
-    owners_images = fiducials and folder.name.lower() == "images"
-    annotation = partial(_fiducials, folder, fiducials) if fiducials and owners_images else None
-    return Dataset(name, folder, with_folds(samples, pairs), pairs, annotation)
+    dataset = Dataset(name, folder, with_folds(samples, pairs), pairs)
+    if fiducials is None or folder.name.lower() != "images":
+        return dataset
+    return replace(dataset, annotation=partial(_fiducials, folder, fiducials), annotation_places=(fiducials,))
 
 
 def _key(path: str) -> str:
@@ -110,10 +111,10 @@ def _numbered_lines(path: Path) -> list[tuple[int, list[str]]]:
 
 
 def _fiducials(images: Path, fiducials: Path, sample_id: str) -> Annotation | None:
-    path = (fiducials / sample_id).with_suffix(".txt")
+    path = fiducials / f"{sample_id.rpartition('.')[0]}.txt"
     if not path.is_file():
         return None
-    points = np.array([numbers_on_line(path, line, words, 2) for line, words in read_words(path)])
+    points = points_on_lines(path, read_words(path))
     if len(points) != _POINTS:
         raise InputError(f"{path} has {len(points)} points, not {_POINTS}")
-    return if_it_fits(Annotation(points - 1), images / sample_id)  # in MATLAB's text format, so counted from 1
+    return if_it_fits(Annotation(points - 1), f"{images}/{sample_id}")  # in MATLAB's text format, so counted from 1

@@ -44,7 +44,8 @@ class Dataset:
     `samples` has one row per image, sorted by id, and only text: `id` (the path from `root`, with `/`), `subject`,
     `pose` (see `pifr.poses`), and whatever else the dataset knows. `pairs`, for verification, has the ids `first` and
     `second`, the boolean `same`, and `fold` as text; the samples then have a `fold` too. `annotation` looks up a
-    sample id, and is not kept in artifacts. A `stand_in` only imitates the dataset whose name it bears.
+    sample id, and is not kept in artifacts; it reads from the files and folders in `annotation_places`. A `stand_in`
+    only imitates the dataset whose name it bears.
     """
 
     name: str
@@ -53,6 +54,7 @@ class Dataset:
     pairs: pd.DataFrame | None = None
     annotation: Callable[[str], Annotation | None] | None = None
     stand_in: bool = False
+    annotation_places: tuple[Path, ...] = ()
 
     def paths(self) -> list[Path]:
         return [self.root / sample_id for sample_id in self.samples["id"].tolist()]

@@ -1,5 +1,6 @@
 """A user's own list of images, as delimited text."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,8 @@ def read_manifest(path: Path, check_files: bool = True) -> Dataset:
     boxes = read_boxes(table)
     given = ~np.isnan(boxes[:, 0])
     marks = {sample_id: Annotation(box=box) for sample_id, box in zip(ids[given].tolist(), boxes[given], strict=True)}
-    return mark_stand_in(Dataset("manifest", root, by_id(samples), annotation=marks.get if marks else None))
+    dataset = Dataset("manifest", root, by_id(samples))
+    return mark_stand_in(replace(dataset, annotation=marks.get, annotation_places=(path,)) if marks else dataset)
 
 
 def read_splits(table: TextTable) -> pd.Series:

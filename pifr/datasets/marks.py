@@ -1,5 +1,6 @@
 """The points and boxes that a dataset's owners marked, which hold only for the owners' own images."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ from PIL import Image
 
 from pifr.arrays import Floats
 from pifr.datasets.dataset import Annotation
-from pifr.datasets.numerals import to_number
+from pifr.datasets.numerals import to_number, to_numbers
 from pifr.datasets.text_files import line_error
 
 
@@ -18,7 +19,16 @@ def numbers_on_line(path: Path, line: int, words: list[str], count: int) -> Floa
     return np.array(numbers)
 
 
-def if_it_fits(annotation: Annotation, image: Path) -> Annotation | None:
+def points_on_lines(path: Path, lines: Sequence[tuple[int, list[str]]]) -> Floats:
+    """(lines, 2), from an x and a y on each."""
+    numbers = to_numbers([word for _, words in lines for word in words])
+    if np.isnan(numbers).any() or any(len(words) != 2 for _, words in lines):
+        for line, words in lines:
+            numbers_on_line(path, line, words, 2)
+    return numbers.reshape(-1, 2)
+
+
+def if_it_fits(annotation: Annotation, image: Path | str) -> Annotation | None:
     """Nothing where the marks lie off the image, which is then a crop or a smaller copy under the owners' name."""
     marks = np.reshape(annotation.box if annotation.points is None else annotation.points, (-1, 2))  # type: ignore[arg-type]
     try:

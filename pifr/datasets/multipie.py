@@ -1,7 +1,7 @@
 """CMU Multi-PIE, as its owners ship it or repackaged under the same leading name fields."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from pifr.arrays import Floats
 from pifr.datasets.dataset import Annotation, Dataset
 from pifr.datasets.listing import Listing, child, refuse_copies, settle
-from pifr.datasets.marks import if_it_fits, numbers_on_line
+from pifr.datasets.marks import if_it_fits, points_on_lines
 from pifr.datasets.text_files import read_words
 from pifr.errors import InputError
 
@@ -48,31 +48,36 @@ def read_multipie(listing: Listing) -> Dataset:
     refuse_copies(listing.root, images, _FIELDS)
     images["pose"] = images["camera"].map(CAMERA_POSES)
     folder, samples = settle(listing.root, images, ["subject", "pose", *_FIELDS[1:]])
-    labels = _label_files(listing)
-    return Dataset("multipie", folder, samples, annotation=_Labels(folder, labels) if labels else None)
+    files, places = _label_files(listing)
+    labels = _Labels(folder.as_posix(), files) if files else None
+    return Dataset("multipie", folder, samples, annotation=labels, annotation_places=places)
 
 
-def _label_files(listing: Listing) -> dict[str, str]:
-    """CMU's files by the view whose every shot they hold for, and Idiap's by their own shot."""
+def _label_files(listing: Listing) -> tuple[dict[str, str], tuple[Path, ...]]:
+    """CMU's files by the view whose every shot they hold for, and Idiap's by their own shot; and where they all lie."""
     beside = child(listing.root.parent, "MPie_Labels")
-    files = {}
+    files, places = {}, set()
     for source in [listing, Listing.of(beside)] if beside else [listing]:
         for path in sorted(source.ending_in("_lm.mat", ".pos"), reverse=True):
             length = _SHOT_LENGTH if path.lower().endswith(".pos") else _VIEW_LENGTH
             files[path.rpartition("/")[2][:length]] = f"{source.root}/{path}"
-    return files
+            places.add(f"{source.root}/{path.partition('/')[0]}")
+    return files, tuple(map(Path, sorted(places)))
 
 
 @dataclass(frozen=True)
 class _Labels:
-    root: Path
+    root: str
     files: dict[str, str]
+    views: dict[str, Floats] = field(default_factory=dict)  # those read so far, as each serves 20 images
 
     def __call__(self, sample_id: str) -> Annotation | None:
-        image = self.root / sample_id
-        name = _OWNERS_PATH.search(image.as_posix())
-        if name and name["view"] in self.files:
-            return if_it_fits(Annotation(_read_cmu(Path(self.files[name["view"]]))), image)
+        image = f"{self.root}/{sample_id}"
+        name = _OWNERS_PATH.search(image)
+        if name and (view := name["view"]) in self.files:
+            if view not in self.views:
+                self.views[view] = _read_cmu(Path(self.files[view]))
+            return if_it_fits(Annotation(self.views[view].copy()), image)
         if name and name["shot"] in self.files:
             return if_it_fits(Annotation(_read_idiap(Path(self.files[name["shot"]]))), image)
         return None
@@ -91,4 +96,4 @@ def _read_idiap(path: Path) -> Floats:
     lines = read_words(path)
     if len(lines) < 2 or lines[0][1] != [str(len(lines) - 1)]:
         raise InputError(f"{path} must have the number of points, and then a line of x y for each")
-    return np.array([numbers_on_line(path, line, words, 2) for line, words in lines[1:]])
+    return points_on_lines(path, lines[1:])

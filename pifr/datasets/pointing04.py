@@ -22,7 +22,7 @@ def read_pointing04(listing: Listing) -> Dataset:
     images = images.assign(pose=(-images["pan"].astype(int)).astype(str), tilt=images["tilt"].astype(int).astype(str))
     refuse_copies(listing.root, images, ["subject", "series", "tilt", "pose"])
     folder, samples = settle(listing.root, images, ["subject", "pose", "series", "tilt"])
-    return Dataset("pointing04", folder, samples, annotation=partial(_face_box, folder))
+    return Dataset("pointing04", folder, samples, annotation=partial(_face_box, folder), annotation_places=(folder,))
 
 
 def _face_box(root: Path, sample_id: str) -> Annotation | None:

@@ -45,7 +45,7 @@ def read_scface(listing: Listing) -> Dataset:
     marked = frozenset(samples["id"][samples.pop("place").str.fullmatch(_MARKED)])
     coordinates = listing.find("all.txt")
     labels = _Coordinates(folder, coordinates, marked) if coordinates and marked else None
-    return Dataset("scface", folder, samples, annotation=labels)
+    return Dataset("scface", folder, samples, annotation=labels, annotation_places=(labels.path,) if labels else ())
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pifr.arrays import Array, Floats
 from pifr.datasets.boxes import box_columns, read_boxes
 from pifr.datasets.dataset import Annotation
 from pifr.datasets.listing import Listing
-from pifr.datasets.marks import numbers_on_line
+from pifr.datasets.marks import points_on_lines
 from pifr.datasets.text_files import read_words
 from pifr.datasets.text_tables import read_table, unguarded
 from pifr.errors import InputError, some_of
@@ -48,10 +48,10 @@ def _read_pts(path: Path) -> Floats:
     declared = re.search(r"n_points\W*(\d{1,9})", header, re.IGNORECASE)
     if len(marks) != 2 or not declared:
         raise InputError(f"{path} is not a whole .pts file: it needs n_points, and the points between {{ and }}")
-    points = [numbers_on_line(path, line, words, 2) for line, words in lines[marks[0] + 1 : marks[1]]]
+    points = points_on_lines(path, lines[marks[0] + 1 : marks[1]])
     if len(points) != int(declared[1]):
         raise InputError(f"{path} declares {declared[1]} points and has {len(points)}")
-    return np.reshape(points, (-1, 2)) - 1
+    return points - 1
 
 
 def _read_mat_points(path: Path) -> Floats:

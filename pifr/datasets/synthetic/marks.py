@@ -32,7 +32,8 @@ def with_true_marks(dataset: Dataset) -> Dataset:
         root = dataset.root.resolve()
         for folder in (root, *root.parents):
             if (folder / STAND_IN_MARKER).is_file() and (folder / MARKS_FILE).is_file():
-                return replace(dataset, annotation=_TrueMarks(folder / MARKS_FILE, root))
+                path = folder / MARKS_FILE
+                return replace(dataset, annotation=_TrueMarks(path, root), annotation_places=(path,))
     return dataset
 
 
