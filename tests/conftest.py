@@ -43,6 +43,17 @@ def dlib():
 
 
 @pytest.fixture(scope="session")
+def predictor(dlib):
+    from pifr.errors import UnavailableError
+    from pifr.landmarks.models import find_model
+
+    try:
+        return find_model("dlib-68")
+    except UnavailableError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
 def pifr():
     """Run the command line in this process. It must exit with `code`, or with one of several."""
     from click.testing import CliRunner

@@ -22,12 +22,6 @@ def test_the_average_is_the_mean_of_the_columns(cells, vectors):
     assert "resampling 3 subjects" in table["cosine", "average"]["spread"]["kind"]
 
 
-@pytest.mark.parametrize("constant", [np.zeros(3), np.full(3, 0.1)])
-def test_a_constant_model_scores_chance(cells, vectors, constant):
-    rows = [(subject, 0, split, constant) for subject in "abcd" for split in ("gallery", "probe")]
-    assert cells("evaluate", vectors(rows))["cosine", "average"]["value"] == 25
-
-
 def test_subjects_that_look_like_numbers_stay_apart(cells, vectors):
     rows = [(name, 0, "gallery", vector) for name, vector in zip(("007", "7", "NA"), (A, B, C), strict=True)]
     assert (

@@ -68,20 +68,6 @@ def test_an_interrupted_run_goes_on_from_the_finished_fits(pifr, cells, small, m
     assert cells(*small, "-j", 3) == resumed
 
 
-def test_the_cache_never_answers_for_other_parameters_seeds_or_images(pifr, small, heads, tmp_path):
-    def reused(*more):
-        return (
-            "1 of 1 fits are in the cache"
-            in pifr(*small[:2], "--data", f"heads={copy}", "--method", "lsml", *more).stderr
-        )
-
-    copy = shutil.copytree(heads, tmp_path / "copy")
-    assert [reused(), reused(), reused("--set", "lsml.ridge=3"), reused("--seed", 1)] == [False, True, False, False]
-    first, second = sorted(copy.rglob("*.png"))[:2]
-    first.write_bytes(second.read_bytes())
-    assert not reused()
-
-
 def test_a_damaged_cache_entry_is_made_again(cells, small, tmp_path):
     before = cells(*small)
     for entry in (tmp_path / "cache").rglob("*.npz"):

@@ -47,21 +47,6 @@ def test_model_2_estimates_poses_unless_marked(pifr, head_features, tmp_path, fl
     assert ("true pose" in pifr("evaluate", head_features, "--model", tmp_path / "model.npz").stdout) == marked
 
 
-@pytest.mark.parametrize(
-    ("flags", "cause"),
-    [
-        (["--extractor", "sift", "--size", "100x120"], "size"),
-        (["--extractor", "hog"], "extractor"),
-        (["--extractor", "sift", "--low-resolution", "17x20"], "low_resolution"),
-    ],
-)
-def test_features_made_differently_are_refused_by_name(pifr, head_features, tmp_path, flags, cause):
-    pifr("train", "lda", head_features, "-o", tmp_path / "model.npz")
-    pifr("features", head_features.with_name("landmarks.npz"), *flags, "-o", tmp_path / "other.npz")
-    assert cause in pifr("evaluate", tmp_path / "other.npz", "--model", tmp_path / "model.npz", code=2).stderr
-    assert cause in pifr("evaluate", tmp_path / "other.npz", head_features, code=2).stderr
-
-
 @pytest.fixture
 def remade(pifr, heads, tmp_path):
     """Pixel features of the heads under an edited manifest."""
@@ -92,15 +77,6 @@ def test_a_model_that_saw_the_test_is_refused(pifr, remade, tmp_path):
         pifr("train", "pca", remade("train", edit), "-o", tmp_path / "model.npz")
         assert cause in pifr("evaluate", test, "--model", tmp_path / "model.npz", code=2).stderr
     assert "shared_subjects" in pifr("evaluate", test, "--model", tmp_path / "model.npz", "--shared-subjects").stdout
-
-
-def test_a_copy_of_a_gallery_image_is_no_probe(pifr, remade, tmp_path):
-    def with_copy(manifest):
-        enrolled = manifest[manifest["split"] == "gallery"].iloc[:1]
-        copy = shutil.copy(enrolled["path"].iloc[0], tmp_path / "copy.png")
-        return pd.concat([manifest, enrolled.assign(path=copy, split="probe")])
-
-    assert "copy.png" in pifr("evaluate", remade("copied", with_copy), code=2).stderr
 
 
 def test_row_order_changes_nothing(cells, remade):

@@ -17,7 +17,7 @@ from pifr.experiment.protocol import Protocol
 from pifr.experiment.protocol_files import load_protocol, protocol_names
 from pifr.experiment.protocol_writer import write_protocol
 from pifr.experiment.result import Result
-from tests.experiment.imitations import LIGHTS, SIZE, write_imitation
+from tests.imitations import LIGHTS, SIZE, write_imitation
 
 # How often an honest row may fall outside its bounds, on either side.
 ODDS = 1e-5

@@ -3,8 +3,6 @@ import pytest
 from PIL import Image
 
 from pifr.datasets.dataset import Dataset
-from pifr.errors import UnavailableError
-from pifr.landmarks.models import find_model
 
 
 @pytest.fixture
@@ -15,11 +13,3 @@ def blanks(tmp_path):
         (tmp_path / "images" / sample_id).parent.mkdir(parents=True, exist_ok=True)
         Image.new("L", (240, 200), shade).save(tmp_path / "images" / sample_id)
     return Dataset("blanks", tmp_path / "images", pd.DataFrame({"id": ids, "subject": "a", "pose": ""}))
-
-
-@pytest.fixture(scope="session")
-def predictor(dlib):
-    try:
-        return find_model("dlib-68")
-    except UnavailableError as error:
-        pytest.skip(str(error))

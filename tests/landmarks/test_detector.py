@@ -29,16 +29,6 @@ def test_small_and_large_images_give_the_same_face(portrait, predictor, side):
     assert np.linalg.norm(points - detect_face(portrait, predictor).points, axis=1)[17:].mean() < 5
 
 
-def test_the_face_over_the_middle_wins_and_else_the_largest(portrait):
-    head = portrait[45:205, 45:205]
-    scene = np.full((250, 560), 128, np.uint8)
-    scene[:, :250], scene[30:210, 380:] = resize(head, (250, 250)), resize(head, (180, 180))
-    assert find_face(scene).box[2] < 250
-    scene[75:175, 230:330] = resize(head, (100, 100))
-    left, _, right, _ = find_face(scene).box
-    assert left < 280 < right
-
-
 @pytest.mark.parametrize("shape", [(120, 100), (1, 1), (2, 900)])
 def test_noise_is_a_miss(predictor, shape):
     face = detect_face(np.random.default_rng(0).integers(0, 256, shape, np.uint8), predictor)

@@ -1,4 +1,4 @@
-"""Ten-fold verification, on a small tree in LFW's layout."""
+"""The threshold and the spread of ten-fold verification, on a small tree in LFW's layout."""
 
 import json
 
