@@ -20,7 +20,6 @@ from pifr.datasets.shuffling import shuffled
 from pifr.datasets.text_tables import TextTable, read_table
 from pifr.datasets.typed_paths import among, sample_ids
 from pifr.errors import InputError
-from pifr.poses import ordered_poses
 
 _FOLDS = 10
 _SAME = dict.fromkeys([1, "true", "t", "yes", "y", "same", "match", "matched", "genuine"], True)
@@ -52,9 +51,7 @@ def with_pairs(dataset: Dataset, csv: Path, seed: int = 0) -> Dataset:
     else:
         pairs["fold"] = _drawn_folds(csv, pairs, subject_of, seed)
 
-    order = {fold: place for place, fold in enumerate(ordered_poses(pairs["fold"].unique()))}
-    rows = zip(*(pairs[column].tolist() for column in pairs), strict=True)
-    pairs = pair_table(sorted(rows, key=lambda row: (order[row[3]], not row[2], row)))
+    pairs = pair_table(zip(*(pairs[column].tolist() for column in pairs), strict=True))
     return replace(dataset, samples=with_folds(dataset.samples, pairs), pairs=pairs)
 
 

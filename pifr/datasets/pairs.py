@@ -4,9 +4,15 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from pifr.poses import ordered_poses
+
 
 def pair_table(rows: Iterable[tuple[str, str, bool, str]]) -> pd.DataFrame:
-    table = pd.DataFrame(list(rows), columns=["first", "second", "same", "fold"])
+    """By fold, with the matched pairs first and then by id, so that no result depends on the order of a list."""
+    listed = list(rows)
+    order = {fold: place for place, fold in enumerate(ordered_poses(row[3] for row in listed))}
+    listed.sort(key=lambda row: (order[row[3]], not row[2], row))
+    table = pd.DataFrame(listed, columns=["first", "second", "same", "fold"])
     return table.astype({"first": str, "second": str, "same": bool, "fold": str})
 
 

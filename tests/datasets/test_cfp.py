@@ -84,3 +84,12 @@ def test_no_pair_is_lost_or_changed_unnoticed(root, name, text, message):
     (root / "Protocol" / name).write_text(text)
     with pytest.raises(InputError, match=message):
         open_dataset("cfp", root)
+
+
+def test_the_order_of_a_list_changes_nothing(root):
+    found = []
+    for text in ("1,2\n2,1", "2,1\n1,2"):
+        for path in (root / "Protocol/Split/FF").rglob("*.txt"):
+            path.write_text(text if path.stem == "diff" else "3,3\n4,4")
+        found.append(open_dataset("cfp-ff", root).pairs)
+    assert found[0].equals(found[1])

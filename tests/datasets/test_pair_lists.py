@@ -26,7 +26,8 @@ def paired(tmp_path):
 def test_given_folds_and_any_spelling(paired, tmp_path):
     lines = [
         f"photos\\2\\1.jpg;{tmp_path}/photos/2/2.jpg;TRUE;10",
-        "0/1.jpg;1/1.jpg;no;02",
+        "0/1.jpg;1/1.JPG;no;02",
+        "0/1.jpg;0/Thumbs.db;1;2",
         "./0/1.jpg;0/2.jpg;1,0;2.0",
     ]
     dataset = paired(lines, "First;Second;Same;Fold")
