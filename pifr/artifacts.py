@@ -127,7 +127,7 @@ class Artifact:
         self.expect(name, values, shape)
         return self.arrays[name]
 
-    def expect_table(self, name: str, **columns: Values) -> None:
+    def expect_table(self, name: str, /, **columns: Values) -> None:
         """Check that a table has at least these columns."""
         dtype, shape = self.layout(name)
         found = {key: _VALUES.get(dtype[key].kind) for key in dtype.names or ()}
@@ -137,7 +137,7 @@ class Artifact:
             if found.get(key) != values:
                 raise self.damaged(f"the table {name} has no column {key!r} of {values}")
 
-    def table(self, name: str, **columns: Values) -> "pd.DataFrame":
+    def table(self, name: str, /, **columns: Values) -> "pd.DataFrame":
         import pandas as pd
 
         self.expect_table(name, **columns)

@@ -1,11 +1,12 @@
 import json
 import mmap
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pifr import artifacts, npz
@@ -89,3 +90,35 @@ def test_damage_anywhere_is_refused_or_harmless(tmp_path_factory, place, flip, t
     except InputError:
         return
     assert values.tolist() == list(range(20))
+
+
+def rewritten(path, name, change):
+    """The file with one member changed and its checksum made right again, so that the change reaches the parsers."""
+    with zipfile.ZipFile(path) as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, content in members.items():
+            archive.writestr(member, change(content) if member == f"{name}.npy" else content)
+    return path
+
+
+PIECES = st.sampled_from([b"(", b"[", b"'", b"-", b"9" * 12, b"0", b"O", b"V", b"U", b">", b",", b"\xff", b"\0", b""])
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(["numbers", "table", "metadata"]), st.integers(0, 260), PIECES | st.binary(max_size=4))
+def test_a_changed_member_with_a_right_checksum_is_read_or_refused(tmp_path_factory, name, place, piece):
+    table = np.array([("a", 1.5)], [("id", "U1"), ("score", "f4")])
+    path = write(tmp_path_factory.getbasetemp() / "changed.npz", numbers=np.arange(20), table=table)
+    rewritten(path, name, lambda content: content[:place] + piece + content[place + max(len(piece), 1) :])
+    with suppress(InputError):
+        artifact = artifacts.read(path)
+        assert len(artifact.array("numbers", "integers", (None,)).tolist()) == 20
+        assert artifact.table("table", id="text", score="floats").groupby("id").max().shape == (1, 1)
+
+
+def test_a_table_of_hundreds_of_columns_is_read(tmp_path):
+    table = pd.DataFrame({f"attribute {number}": ["x"] for number in range(800)})
+    with artifacts.writing(tmp_path / "a.npz", "features") as writer:
+        writer.add_table("samples", table)
+    assert artifacts.read(tmp_path / "a.npz").table("samples").shape == table.shape

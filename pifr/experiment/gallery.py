@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 MAX_HELD_OUT = 2000
 _BLOCK_ROWS = 1024
+_BLOCK_SCORES = 32 << 20
 _MOST_SEARCHES = 200  # for a row's highest score; more take longer than sorting it
 
 
@@ -127,7 +128,11 @@ class Gallery:
                 "the gallery has no held-out image to set a threshold by; enroll with --held-out, or give --threshold"
             )
         truth = pd.Index(self.subjects).get_indexer(pd.Index(samples["subject"].iloc[rows]))
-        best = np.sort(rank_probes(self._scores(self.held_out.rows[rows]), truth).impostor)
+
+        def best_impostors(block: slice) -> Floats:
+            return rank_probes(self._scores(self.held_out.rows[rows[block]]), truth[block]).impostor
+
+        best = np.sort(np.concatenate(list(parallel_map(best_impostors, row_blocks(len(rows), self._block_rows)))))
         passing = max(1, int(false_alarms * (len(best) + 1)))
         people = "people outside the training set" if new_people.any() else "people that the model was trained on"
         rate = f"about {passing / (len(best) + 1):.1%} of unknown people pass it"
@@ -152,7 +157,7 @@ class Gallery:
 
         return [
             match
-            for matches in parallel_map(best_of, row_blocks(len(samples), _BLOCK_ROWS), "images")
+            for matches in parallel_map(best_of, row_blocks(len(samples), self._block_rows), "images")
             for match in matches
         ]
 
@@ -178,6 +183,10 @@ class Gallery:
         if not parts[0].rows.size:
             raise artifact.damaged("nobody is enrolled in it")
         return cls(Model.restore(artifact), *parts)
+
+    @property
+    def _block_rows(self) -> int:
+        return max(1, min(_BLOCK_ROWS, _BLOCK_SCORES // len(self.enrolled.rows)))
 
     def _scores(self, probes: Floats) -> Floats:
         rows, owners = self._by_subject

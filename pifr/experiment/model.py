@@ -1,7 +1,8 @@
 """The model artifact: a row's fitted chains, the features that they expect, and the samples that trained them."""
 
 import logging
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +13,9 @@ from pifr import artifacts
 from pifr.arrays import Array
 from pifr.errors import InputError
 from pifr.experiment.feature_source import FeatureSource
-from pifr.experiment.scoring import Fit
+from pifr.experiment.protocol import Selection
+from pifr.experiment.scoring import Fit, describe
+from pifr.experiment.selection import select
 from pifr.features.recipe import Recipe
 from pifr.methods.chain import Chain
 from pifr.methods.registry import METHODS, source_hash
@@ -62,6 +65,7 @@ class Model:
     seed: int
     inputs: dict[str, str]
     fits: list[Fit]
+    unlisted_in: Path | None = field(default=None, compare=False)  # its file, if that does not list its contents
 
     @property
     def only_fit(self) -> Fit:
@@ -83,6 +87,19 @@ class Model:
             raise InputError(
                 f"{source.sets[0].path} was not made as the model's features were ({'; '.join(differences)})"
             )
+        if self.unlisted_in:
+            self._try_on(source)
+
+    def _try_on(self, source: FeatureSource) -> None:
+        """Only a step knows which arrays it needs, so without a list of them a lost one shows when the step runs."""
+        first = source.sets[0]
+        samples = select(Selection(low_resolution=first.recipe.low_resolution), first.dataset).iloc[:1]
+        for chain in (fit.chain for fit in self.fits if all(link.name in METHODS for link in fit.chain.links)):
+            try:
+                with suppress(InputError):  # which is about this sample, and it may never be used
+                    chain.compare_pairs(*(describe(chain, samples, role, source) for role in ("gallery", "probe")))
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                raise InputError(f"{self.unlisted_in} is damaged: its arrays do not fit its steps ({error})") from None
 
     def save(self, path: str | Path) -> None:
         with artifacts.writing(Path(path), "model") as writer:
@@ -118,8 +135,9 @@ class Model:
         for name in {link.name for link in fits[0].chain.links} - METHODS.keys():
             if facts.plugins.get(name) != source_hash(name):
                 logger.warning("the code of %s has changed since %s was trained", name, artifact.path)
+        unlisted_in = None if "contents" in artifact.metadata else artifact.path
         plain = {name: getattr(facts, name) for name in _PLAIN_FIELDS}
-        return cls(recipe=facts.recipe, block_shape=facts.block_shape, fits=fits, **plain)
+        return cls(recipe=facts.recipe, block_shape=facts.block_shape, fits=fits, unlisted_in=unlisted_in, **plain)
 
     def _headline(self) -> dict[str, Any]:
         """The method's parameters as its fit resolved them, and its other figures as means over the fits."""

@@ -1,4 +1,7 @@
-"""Artifacts of format 1, made from six synthetic heads. They are never made again: later releases must open them."""
+"""Artifacts of format 1, made from six synthetic heads by commit 999de75. Later releases must open them as they are.
+
+`methods` has a model of each method that learns from subjects, and the scores that it gave. `pairs` is verification.
+"""
 
 import json
 from pathlib import Path
@@ -13,7 +16,7 @@ FOLDER = Path(__file__).parent / "format1"
 
 
 def test_every_kind_opens(pifr):
-    kinds = {json.loads(pifr("inspect", path, "--format", "json").stdout)["kind"] for path in FOLDER.iterdir()}
+    kinds = {json.loads(pifr("inspect", path, "--format", "json").stdout)["kind"] for path in FOLDER.glob("*.npz")}
     assert kinds == {"landmarks", "features", "model", "gallery", "result", "descriptors"}
     assert LandmarkSet.load(FOLDER / "landmarks.npz").points.shape == (36, 68, 2)
 
@@ -26,6 +29,30 @@ def test_a_model_gives_the_scores_and_the_split_that_it_gave(method):
     )
     np.testing.assert_allclose(now.comparisons(method).scores, then.comparisons(method).scores, atol=1e-4)
     assert now.row(method).split_hash == then.row(method).split_hash
+
+
+@pytest.mark.parametrize("method", np.load(FOLDER / "methods/scores.npz").files)
+def test_a_model_of_each_method_gives_the_scores_that_it_gave(method):
+    then = np.load(FOLDER / "methods/scores.npz")[method]
+    now = api.evaluate(FOLDER / "features.npz", FOLDER / f"methods/{method}.npz").comparisons(method).scores
+    np.testing.assert_allclose(now, then, atol=1e-3 * np.abs(then).max())
+
+
+@pytest.mark.parametrize("method", ["csml", "multi-one-shot", "pair-svm"])
+def test_a_model_of_several_folds_decides_as_it_did(method):
+    then = api.Result.load(FOLDER / f"pairs/{method}-result.npz").attempts(method)
+    now = api.evaluate(FOLDER / "pairs/features.npz", FOLDER / f"pairs/{method}.npz").attempts(method)
+    np.testing.assert_allclose(now["score"], then["score"], atol=1e-3 * then["score"].abs().max())
+    assert now["accepted"].tolist() == then["accepted"].tolist()
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.rglob("*-result.npz")), ids=lambda path: path.stem)
+def test_a_result_is_measured_again_as_it_was(cells, path):
+    then = cells("inspect", path)
+    now = cells("inspect", path, "--metric", next(reversed(then.values()))["metric"])
+    assert {key: cell["value"] for key, cell in now.items()} == pytest.approx(
+        {key: cell["value"] for key, cell in then.items()}
+    )
 
 
 def test_a_gallery_matches_and_a_model_describes_as_they_did(tmp_path):
