@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from pifr.arrays import Floats
-from pifr.artifacts import Artifact, Writer
+from pifr.artifacts import Artifact, Values, Writer
 from pifr.errors import InputError
 
 STAND_IN_MARKER = "pifr-stand-in.txt"
@@ -80,7 +80,9 @@ class Dataset:
         if "dataset" not in artifact.metadata:
             raise InputError(f"{artifact.path} is a {artifact.kind} file, which lists no samples")
         facts = artifact.facts(_Facts).dataset
-        samples = artifact.table("samples", id="text", subject="text", pose="text")
+        names = ("id", "subject", "pose", *(artifact.layout("samples")[0].names or ()))
+        columns: dict[str, Values] = dict.fromkeys(names, "text")
+        samples = artifact.table("samples", **columns)
         if samples.empty or samples["id"].duplicated().any():
             raise artifact.damaged("it lists no sample, or one twice")
         pairs = None

@@ -58,7 +58,10 @@ def without_clutter(table: TextTable, *columns: str) -> TextTable:
 
 def _ids(table: TextTable, root: Path, check_files: bool) -> pd.Series:
     typed = sample_ids(root, table.cells["path"].tolist())
-    ids = pd.Series(as_on_disk(root, typed) if check_files else typed, table.cells.index, dtype=object)
+    found = as_on_disk(root, typed)
+    if not check_files:
+        found = [on_disk or name for on_disk, name in zip(found, typed, strict=True)]
+    ids = pd.Series(found, table.cells.index, dtype=object)
     if (absent := ids.isna()).any():
         has_drive = typed[absent.argmax()][1:3] == ":/"
         hint = "a drive letter holds on one machine only, so let paths start from" if has_drive else "paths start from"

@@ -118,7 +118,10 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
     try:
         with atomic_write(path) as stream:
             stream.write(text.encode())
-    except (OSError, UnicodeEncodeError) as error:
+    except UnicodeEncodeError as error:
+        line = text[text.rfind("\n", 0, error.start) + 1 :].partition("\n")[0]
+        raise InputError(f"cannot write {path}: a name in {line[:200]!r} is not UTF-8; rename that file") from error
+    except OSError as error:
         raise InputError(f"cannot write {path}: {error}") from error
 
 

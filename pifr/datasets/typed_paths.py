@@ -2,12 +2,14 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from unicodedata import normalize
 
 from pifr.datasets.labels import folded
+
+_composed = partial(normalize, "NFC")
 
 
 def sample_ids(root: Path, paths: Iterable[str]) -> list[str]:
@@ -30,11 +32,11 @@ def as_on_disk(root: Path, ids: Iterable[str]) -> list[str | None]:
     """Each file's id in the letter case and encoding of accents that the disk has, or None where there is no file."""
 
     @cache
-    def spellings(folder: str) -> dict[str, str | None]:
+    def names_in(folder: str) -> Callable[[str], str | None]:
         try:
-            return _by_folded(os.listdir(folder))  # noqa: PTH208
+            return _finder(os.listdir(folder))  # noqa: PTH208
         except OSError:
-            return {}
+            return _finder([])
 
     def found(sample_id: str) -> str | None:
         # Plain strings, since a Path for each row would cost more than the look-up.
@@ -42,7 +44,7 @@ def as_on_disk(root: Path, ids: Iterable[str]) -> list[str | None]:
             return sample_id
         path = start
         for part in sample_id.split("/"):
-            if (name := part if part == ".." else spellings(path).get(folded(part)) or _existing(path, part)) is None:
+            if (name := part if part == ".." else names_in(path)(part)) is None:
                 return None
             path += f"{name}/"
         return path[len(start) : -1] if os.path.isfile(path[:-1]) else None  # noqa: PTH113
@@ -53,20 +55,21 @@ def as_on_disk(root: Path, ids: Iterable[str]) -> list[str | None]:
 
 def among(known: Sequence[str], ids: Iterable[str]) -> list[str | None]:
     """For each id, the known one that is the same, or else the only one that is the same when `folded`."""
-    exact = set(known)
-    loose = cache(lambda: _by_folded(known))
-    return [sample_id if sample_id in exact else loose().get(folded(sample_id)) for sample_id in ids]
+    return list(map(_finder(known), ids))
 
 
-def _by_folded(names: Iterable[str]) -> dict[str, str | None]:
-    """None stands for several names that fold alike."""
-    spellings: dict[str, str | None] = {}
-    for name in names:
-        key = folded(name)
-        spellings[key] = None if key in spellings else name
-    return spellings
+def _finder(names: Sequence[str]) -> Callable[[str], str | None]:
+    exact = set(names)
 
+    @cache
+    def by_key(key: Callable[[str], str]) -> dict[str, str | None]:
+        """None stands for several names with one key."""
+        spellings: dict[str, str | None] = {}
+        for name, own in zip(names, map(key, names), strict=True):
+            spellings[own] = None if own in spellings else name
+        return spellings
 
-def _existing(folder: str, name: str) -> str | None:
-    forms = (name, normalize("NFC", name), normalize("NFD", name))
-    return next((form for form in forms if os.path.exists(folder + form)), None)  # noqa: PTH110
+    def find(name: str) -> str | None:
+        return name if name in exact else by_key(_composed).get(_composed(name)) or by_key(folded).get(folded(name))
+
+    return find

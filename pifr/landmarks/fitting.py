@@ -1,5 +1,6 @@
 """Fitting the 3D template to 2D points: the yaw, and all 68 points from a few or from a box."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -15,7 +16,7 @@ from pifr.landmarks.schemes import SCHEMES, Scheme
 from pifr.numerics.face_template import SHAPE, Complex, as_complex, as_points, projection, similarity
 
 MAX_COORDINATE = 30_000
-_CHECKED_AT_ONCE = 1024
+_BLOCK_FACES = 128
 _PITCHES = np.arange(-40, 41, 4)
 # A long nose looks like a nod, so a nod of 40 degrees must explain 1% of the points' spread to be believed.
 _PITCH_COST = 0.01 / 40**2
@@ -30,18 +31,25 @@ class Fit(NamedTuple):
 
 def fit_template(points: Floats) -> Fit:
     """The view of the template that best explains the points, bent to pass through them."""
-    return min((_fit(as_complex(points), scheme) for scheme in SCHEMES[len(points)]), key=lambda fit: fit.misfit)
+    misfits, yaws, fitted = _fit_many(points[None])
+    return Fit(float(misfits[0]), float(yaws[0]), fitted[0])
 
 
 def face_from_annotation(annotation: Annotation) -> Face:
-    points, box = annotation.points, annotation.box
-    if points is None:
-        assert box is not None
-        return _face_in_box(box, "box")
-    fit = fit_template(points)
-    whole = len(points) == 68
-    points = points if whole else fit.points
-    return Face(points, _square_around(points) if box is None else box, fit.yaw, "annotated" if whole else "fitted")
+    return faces_from_annotations([annotation])[0]
+
+
+def faces_from_annotations(annotations: Sequence[Annotation | None]) -> dict[int, Face]:
+    """The face of each annotation, by its place."""
+    boxes = {place: mark.box for place, mark in enumerate(annotations) if mark and mark.box is not None}
+    faces = {}
+    for places, points in _stacks(annotations, "points"):
+        _, yaws, fitted = _fit_many(points)
+        whole = points.shape[1] == 68
+        points = points if whole else fitted
+        for place, own, square, yaw in zip(places, points, _square_around(points), yaws.tolist(), strict=True):
+            faces[place] = Face(own, boxes.pop(place, square), yaw, "annotated" if whole else "fitted")
+    return faces | {place: _face_in_box(box, "box") for place, box in boxes.items()}
 
 
 def fallback_face(width: int, height: int) -> Face:
@@ -55,17 +63,23 @@ def check_annotation(annotation: Annotation, name: str) -> None:
 
 def check_annotations(annotations: Sequence[Annotation | None], name: Callable[[int], str]) -> None:
     """Refuse what no face can be made from. The error starts with the `name` of the annotation's place."""
-    alike = defaultdict(list)
-    for place, annotation in enumerate(annotations):
-        for kind, values in vars(annotation).items() if annotation else ():
-            if values is not None:
-                alike[kind, values.shape].append((place, values))
-    for (kind, _), group in alike.items():
-        for start in range(0, len(group), _CHECKED_AT_ONCE):
-            places, stack = zip(*group[start : start + _CHECKED_AT_ONCE], strict=True)
-            for faulty, cause in _faults(kind, np.array(stack)):
+    for kind in ("points", "box"):
+        for places, stack in _stacks(annotations, kind):
+            for faulty, cause in _faults(kind, stack):
                 if faulty.any():
                     raise InputError(f"{name(places[faulty.argmax()])} {cause}")
+
+
+def _stacks(annotations: Sequence[Annotation | None], kind: str) -> Iterator[tuple[list[int], Floats]]:
+    """The places and the stacked `points` or `box` of annotations, a block of one shape at a time."""
+    alike = defaultdict(list)
+    for place, annotation in enumerate(annotations):
+        if (values := getattr(annotation, kind, None)) is not None:
+            alike[values.shape].append(place)
+    for group in alike.values():
+        for start in range(0, len(group), _BLOCK_FACES):
+            places = group[start : start + _BLOCK_FACES]
+            yield places, np.array([getattr(annotations[place], kind) for place in places])
 
 
 def _faults(kind: str, stack: Floats) -> Iterator[tuple[Bools | np.bool_, str]]:
@@ -86,39 +100,62 @@ def _faults(kind: str, stack: Floats) -> Iterator[tuple[Bools | np.bool_, str]]:
         yield faulty, f"has the box {stack[faulty.argmax()].tolist()}, which is not left, top, right, bottom in pixels"
 
 
-def _fit(points: Complex, scheme: Scheme) -> Fit:
-    yaws, views, model, spreads, costs = _views(scheme)
-    marks = points[scheme.used]
-    centred = marks - marks.mean()
-    # Each view is linear in the model, so three sums give the best similarity's fit for every view at once.
-    agreement = views @ (centred.conj() @ model)
-    misfits = 1 - (agreement.real**2 + agreement.imag**2) / (spreads * np.vdot(centred, centred).real)
-    best = np.argmin(misfits + costs)
-    view = SHAPE @ views[best]
-    factor, shift = similarity(scheme.weights @ view, marks)
-    placed = factor * view + shift
-    bent = placed + scheme.spreading @ (marks - scheme.weights @ placed)
-    return Fit(float(misfits[best]), float(yaws[best]), as_points(bent))
+def _fit_many(points: Floats) -> tuple[Floats, Floats, Floats]:
+    """The fields of `Fit` for (faces, points, 2), each from the scheme that fits it best."""
+    fits = [_fit(as_complex(points), scheme) for scheme in SCHEMES[points.shape[1]]]
+    best = np.argmin([misfits for misfits, _, _ in fits], axis=0), np.arange(len(points))
+    misfits, yaws, fitted = (np.array(field)[best] for field in zip(*fits, strict=True))
+    return misfits, yaws, fitted
+
+
+def _fit(points: Complex, scheme: Scheme) -> tuple[Floats, Floats, Floats]:
+    yaws, views, model, gains = _views(scheme)
+    marks = np.ascontiguousarray(points[:, scheme.used])
+    centred = marks - marks.mean(axis=1, keepdims=True)
+    # Each view is linear in the model, so the share that it can explain is a quadratic form in three sums.
+    sums = np.vecdot(centred[:, None], model.T) / np.sqrt(np.vecdot(centred, centred).real)[:, None]
+    terms = np.column_stack([_products(sums), np.ones(len(points))])
+    best = np.argmax(terms @ gains, axis=1)
+    misfits = 1 - np.vecdot(terms[:, :-1], gains.T[best, :-1])
+    view = SHAPE @ as_points(views[best])
+    factor, shift = similarity(as_complex(scheme.weights @ view), marks)
+    placed = as_points(factor[:, None] * as_complex(view) + shift[:, None])
+    return misfits, yaws[best], placed + scheme.spreading @ (as_points(marks) - scheme.weights @ placed)
+
+
+def _products(triples: Complex) -> Floats:
+    """Nine numbers for each row, such that |a . b|^2 is the dot product of those of a and of b's conjugate."""
+    mixed = np.sqrt(2) * triples * triples[:, [1, 2, 0]].conj()
+    return np.column_stack([triples.real**2 + triples.imag**2, mixed.real, mixed.imag])
 
 
 @cache
-def _views(scheme: Scheme) -> tuple[Floats, Complex, Floats, Floats, Floats]:
-    """A grid of poses: yaws, projections, the centred model, and each view's sum of squares and prior cost."""
+def _views(scheme: Scheme) -> tuple[Floats, Complex, Floats, Floats]:
+    """A grid of poses: yaws, projections, the centred model, and (10, views) weights of `_products` and a prior."""
     yaws, pitches = (grid.ravel() for grid in np.meshgrid(np.arange(scheme.yaws[0], scheme.yaws[1] + 1.0), _PITCHES))
     views = projection(yaws, pitches)
     model = scheme.weights @ SHAPE
     model -= model.mean(axis=0)
-    return yaws, views, model, np.vecdot(views, views @ (model.T @ model)).real, _PITCH_COST * pitches**2
+    spreads = np.vecdot(views, views @ (model.T @ model)).real
+    return yaws, views, model, np.vstack([_products(views.conj()).T / spreads, -_PITCH_COST * pitches**2])
 
 
 def _face_in_box(box: Floats, origin: Origin) -> Face:
-    frontal = SHAPE[:, :2]
-    around = _square_around(frontal)
-    scale = np.sqrt(np.prod(box[2:] - box[:2])) / (around[2] - around[0])
-    return Face((frontal - (around[:2] + around[2:]) / 2) * scale + (box[:2] + box[2:]) / 2, box, 0.0, origin)
+    left, top, right, bottom = box.tolist()
+    centred, side = _frontal_template()
+    scale = math.sqrt((right - left) * (bottom - top)) / side
+    return Face(centred * scale + ((left + right) / 2, (top + bottom) / 2), box, 0.0, origin)
+
+
+@cache
+def _frontal_template() -> tuple[Floats, float]:
+    """The points from the middle of the square around them, and that square's side."""
+    around = _square_around(SHAPE[:, :2])
+    return SHAPE[:, :2] - (around[:2] + around[2:]) / 2, around[2] - around[0]
 
 
 def _square_around(points: Floats) -> Floats:
-    low, high = points.min(axis=0), points.max(axis=0)
-    middle, half = (low + high) / 2, (high - low).max() / 2
-    return np.concatenate([middle - half, middle + half])
+    by_axis = np.ascontiguousarray(np.swapaxes(points, -1, -2))  # NumPy reduces the last axis far more quickly
+    low, high = by_axis.min(axis=-1), by_axis.max(axis=-1)
+    middle, half = (low + high) / 2, (high - low).max(axis=-1, keepdims=True) / 2
+    return np.concatenate([middle - half, middle + half], axis=-1)

@@ -49,7 +49,7 @@ class Expected(BaseModel):
     method: str
     column: str
     value: Annotated[float | None, BeforeValidator(_figure), AfterValidator(_percent)]
-    metric: Annotated[str, AfterValidator(lambda name: str(Metric.parse(name)))] | None = None
+    metric: Annotated[str, AfterValidator(lambda name: name and str(Metric.parse(name)))] | None = None
     status: Keyword | None = None
     total: int | None = None
     data: Keyword | None = None

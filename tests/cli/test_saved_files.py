@@ -85,8 +85,9 @@ PIXELS = ["--extractor", "pixels", "--size", "12x12", "--method", "cosine", "--m
         ["all.csv", *PIXELS],
         ["all.csv", "--pairs", "pairs.csv", *PIXELS],
         ["roles.csv", "--landmarks", "marks.csv", "--frame", "aligned", *PIXELS],
+        ["all.csv", "--features", "own=own.npz", "--method", "own+lda"],
     ],
-    ids=["given split", "drawn split", "pairs", "landmarks"],
+    ids=["given split", "drawn split", "pairs", "landmarks", "embeddings"],
 )
 def test_messy_files_give_the_clean_ones_scores(pifr, copies, tmp_path, monkeypatch, command):
     outcomes = []

@@ -4,6 +4,7 @@ import pytest
 
 from pifr.datasets.manifest import read_manifest
 from pifr.datasets.pair_lists import with_pairs
+from pifr.datasets.typed_paths import among
 from pifr.errors import InputError
 
 
@@ -64,6 +65,10 @@ def test_either_encoding_of_an_accent_finds_its_file(manifest, tree, typed, stor
 def test_a_list_from_a_system_that_ignores_case_finds_its_files(manifest, tree):
     tree("Zoe\u0308/\xc4.JPG")
     assert manifest("path,subject\nZO\xcb\\a\u0308.jpg,s\n").paths()[0].is_file()
+
+
+def test_of_two_files_that_differ_in_case_neither_is_guessed():
+    assert among(["\xc4a", "\xe4a"], ["A\u0308a", "\xe4a", "\xe4A"]) == ["\xc4a", "\xe4a", None]
 
 
 def test_text_that_pifr_guarded_or_a_web_page_padded_reads_as_it_looks(manifest):

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from pifr.datasets.dataset import Annotation
 from pifr.errors import InputError
-from pifr.landmarks.fitting import check_annotation, face_from_annotation, fit_template
+from pifr.landmarks.fitting import check_annotations, face_from_annotation, faces_from_annotations, fit_template
 from pifr.landmarks.schemes import SCHEMES
-from pifr.numerics.face_template import MIRRORED, SHAPE
+from pifr.numerics.face_template import MIRRORED, SHAPE, as_complex, projection, similarity
 
 
 def view(yaw, roll=0.0, scale=1.0):
@@ -65,4 +65,31 @@ def test_a_box_holds_the_frontal_template():
 )
 def test_what_is_no_face_is_refused(annotation, message):
     with pytest.raises(InputError, match=f"^here .*{message}"):
-        check_annotation(annotation, "here")
+        check_annotations([None, annotation], {1: "here"}.get)
+
+
+def plain_fit(points):
+    """The misfit and yaw of the best view, by trying a least-squares similarity for each."""
+    found = []
+    for scheme in SCHEMES[len(points)]:
+        yaws, pitches = np.meshgrid(np.arange(scheme.yaws[0], scheme.yaws[1] + 1.0), np.arange(-40, 41, 4))
+        views = projection(yaws.ravel(), pitches.ravel()) @ (scheme.weights @ SHAPE).T
+        marks = as_complex(points)[scheme.used]
+        factor, shift = similarity(views, marks)
+        misfits = (abs(factor[:, None] * views + shift[:, None] - marks) ** 2).mean(axis=1) / marks.var()
+        best = np.argmin(misfits + 0.01 * (pitches.ravel() / 40) ** 2)
+        found.append((misfits[best], yaws.ravel()[best]))
+    return min(found)
+
+
+def test_faces_fitted_together_are_those_of_a_plain_search():
+    random = np.random.default_rng(0)
+    marks = [Annotation(random.normal(100, 30, (count, 2))) for count in [*SCHEMES] * 2]
+    marks += [None, Annotation(box=np.array([0, 0, 9, 9.0])), Annotation(marks[0].points, np.array([1, 1, 9, 9.0]))]
+    faces = faces_from_annotations(marks)
+    assert sorted(faces) == [place for place, mark in enumerate(marks) if mark]
+    assert [faces[len(marks) - back].box[0] for back in (2, 1)] == [0, 1]
+    for place, mark in enumerate(marks[:-3]):
+        alone, (misfit, yaw) = fit_template(mark.points), plain_fit(mark.points)
+        assert faces[place].yaw == alone.yaw == yaw and alone.misfit == pytest.approx(misfit, abs=1e-9)
+        assert np.array_equal(faces[place].points, mark.points if len(mark.points) == 68 else alone.points)
