@@ -4,11 +4,7 @@ import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from pifr import artifacts
-from pifr.arrays import Texts
 from pifr.datasets.dataset import Dataset
 from pifr.experiment import cache
 from pifr.experiment.feature_source import FeatureSource
@@ -19,7 +15,7 @@ from pifr.features.recipe import Recipe
 from pifr.features.stage import complete, extract_features, needs_landmarks, needs_points
 from pifr.features.store import FeatureSet
 from pifr.images import digest_files
-from pifr.landmarks.stage import Sources, find_landmarks, sources_key
+from pifr.landmarks.stage import Finder, Sources
 from pifr.landmarks.store import LandmarkSet
 
 logger = logging.getLogger(__name__)
@@ -29,7 +25,7 @@ logger = logging.getLogger(__name__)
 class Extraction:
     plan: Plan
     models: Path | None = None
-    _digests: dict[str, pd.Series] = field(default_factory=dict)
+    _digests: dict[str, str] = field(default_factory=dict)
     _landmarks: dict[str, LandmarkSet] = field(default_factory=dict)
 
     def source(self, name: str) -> FeatureSource:
@@ -69,11 +65,12 @@ class Extraction:
             dataset = whole.subset(samples.loc[samples["dataset"] == name, "id"])
             annotations = Path(protocol.annotations[name]) if name in protocol.annotations else None
             sources = Sources(annotations, protocol.landmarks, self.models, any(map(needs_points, recipes.values())))
-            path = cache.entry_path("landmarks", self._content(dataset), sources_key(dataset, sources))
+            finder = Finder(dataset, sources)
+            path = cache.entry_path("landmarks", self._content(dataset), finder.key)
             found = cache.load_entry(path, LandmarkSet.load)
             if found is None:
                 logger.info("finding landmarks in %d images of %s", len(dataset.samples), name)
-                found = find_landmarks(dataset, path, sources)
+                found = finder.write(path)
             self._landmarks[name] = found
         return self._landmarks[name]
 
@@ -99,9 +96,7 @@ class Extraction:
 
     def _content(self, dataset: Dataset) -> str:
         """Stands for the images' names and bytes. Each file is read once, however many recipes use it."""
-        ids = dataset.samples["id"]
-        known = self._digests.get(dataset.name, pd.Series(dtype=str))
-        if len(new := ids[~ids.isin(known.index)]):
-            digests: Texts = digest_files([dataset.root / sample_id for sample_id in new.tolist()])
-            known = self._digests[dataset.name] = pd.concat([known, pd.Series(np.asarray(digests), new.tolist())])
-        return cache.fingerprint(dataset.name, ids.tolist(), known[ids].tolist())
+        files = dataset.files()
+        new = [file for file in files if file not in self._digests]
+        self._digests.update(zip(new, digest_files(new).tolist(), strict=True))
+        return cache.fingerprint(dataset.name, dataset.samples["id"].tolist(), [self._digests[file] for file in files])

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from pifr.experiment.leakage import refuse_seen, refuse_unfair_gallery, with_con
 from pifr.experiment.plan import Plan, make_plan, open_data
 from pifr.experiment.protocol import Protocol, Row
 from pifr.experiment.provenance import outline, record_run
+from pifr.experiment.repeated import Repeat
 from pifr.experiment.result import Result, Trial
 from pifr.experiment.scoring import Outcome, score_split
 from pifr.experiment.splits import KEY, Split
@@ -44,17 +46,26 @@ class Job:
 def reproduce(protocol: Protocol, roots: Mapping[str, Path], seed: int = 0, models: Path | None = None) -> Result:
     """Run every row of `protocol`, from the images to the table."""
     parse_metrics(protocol.metrics, protocol.task)
-    plan = make_plan(protocol, open_data(protocol, roots))
+    started, datasets = time.time_ns(), open_data(protocol, roots)
+    rows = [entry_for("row", row) for row in protocol.rows.values()]
+    repeat = Repeat.of(protocol, datasets, models, started, seed, rows) if all(rows) else None
+    if result := repeat and repeat.recall():
+        _log_reuse(sum(map(len, result.outcomes.values())), 0)
+        return result
+    plan = make_plan(protocol, datasets)
     jobs = prepare_jobs(plan, seed, models)
     for job in jobs:
         job.outcome = cache.load_entry(job.entry, _load_outcome) if job.entry else None
     pending = [job for job in jobs if job.outcome is None]
-    logger.info("%d of %d fits are in the cache; %d to run", len(jobs) - len(pending), len(jobs), len(pending))
+    _log_reuse(len(jobs), len(pending))
     tasks = _sharing_work(pending)
     finished = parallel_map(partial(_run_together, seed=seed), tasks, "fits", remote=True)
     for job, outcome in zip(chain(*tasks), chain(*finished), strict=True):
         job.outcome = outcome
-    return assemble(plan, jobs, seed)
+    result = assemble(plan, jobs, seed)
+    if repeat:
+        repeat.keep(result, plan)
+    return result
 
 
 def prepare_jobs(plan: Plan, seed: int, models: Path | None) -> list[Job]:
@@ -110,6 +121,10 @@ def entry_for(kind: str, row: Row, *key: object) -> Path | None:
     if None in sources:
         return None
     return cache.entry_path("fits", kind, row.steps, row.tune and list(row.grid.items()), sources, *key)
+
+
+def _log_reuse(fits: int, pending: int) -> None:
+    logger.info("%d of %d fits are in the cache; %d to run", fits - pending, fits, pending)
 
 
 def _checked(split: Split, source: FeatureSource) -> Split:

@@ -11,14 +11,13 @@ from typing import Literal
 import numpy as np
 
 from pifr import artifacts
-from pifr.arrays import Pixels
 from pifr.datasets.dataset import Annotation, Dataset
 from pifr.errors import InputError, UnavailableError
-from pifr.images import digest_files, load_image
+from pifr.images import decode, digest, read_file, refuse_missing
 from pifr.landmarks.annotations import read_annotations
 from pifr.landmarks.detector import Detector
 from pifr.landmarks.faces import Face, Faces
-from pifr.landmarks.fitting import check_annotation, face_from_annotation, fallback_face
+from pifr.landmarks.fitting import check_annotations, face_from_annotation, fallback_face
 from pifr.landmarks.store import LandmarkSet
 from pifr.parallel import parallel_map, row_blocks
 
@@ -26,7 +25,8 @@ Use = Literal["auto", "detector", "annotations"]
 
 logger = logging.getLogger(__name__)
 
-_BLOCK_IMAGES = 48
+_BLOCK_IMAGES = 24
+_WORTH_PROCESSES = 10_000  # annotated images; fewer are done before the processes have started
 
 
 @dataclass(frozen=True)
@@ -47,46 +47,73 @@ USUAL_SOURCES = Sources()
 
 def find_landmarks(dataset: Dataset, output: Path, sources: Sources = USUAL_SOURCES) -> LandmarkSet:
     """Give each image a face. One with none from any of the sources gets the fallback, and stays in the set."""
-    marks, detector = _resolved(dataset, sources)
-    paths = dataset.files()
-    digests = digest_files(paths)
-    faces = {row: face_from_annotation(mark) for row, mark in enumerate(marks) if mark}
-    rows = [row for row, mark in enumerate(marks) if _is_open(mark, bool(detector) and sources.needs_points)]
-    tasks = [[(paths[row], faces.get(row)) for row in rows[span]] for span in row_blocks(len(rows), _BLOCK_IMAGES)]
-    # dlib holds the interpreter lock.
-    blocks = parallel_map(partial(_search, detector), tasks, "landmarks", processes=detector is not None, remote=True)
-    faces.update(zip(rows, [face for block in blocks for face in block], strict=True))
-    found = Faces.stack([faces[row] for row in range(len(paths))])
-    if detector and not detector.network_file and found.missed.any():
-        logger.warning(
-            "no face was found in %d images; `pifr fetch dlib-cnn` adds a detector for profiles", found.missed.sum()
+    return Finder(dataset, sources).write(output)
+
+
+class Finder:
+    """Reads the annotations and finds the detector once, for both the key and the work."""
+
+    def __init__(self, dataset: Dataset, sources: Sources = USUAL_SOURCES) -> None:
+        self._dataset, self._sources = dataset, sources
+        self._marks, self._detector = _resolved(dataset, sources)
+        self._inputs = _describe_sources(self._marks, self._detector)
+
+    @property
+    def key(self) -> str:
+        """A hash of all that decides the landmarks, apart from the images and pifr's own code."""
+        return hashlib.sha256(repr((self._inputs, self._sources.needs_points)).encode()).hexdigest()[:32]
+
+    def write(self, output: Path) -> LandmarkSet:
+        files = self._dataset.files()
+        refuse_missing(files)
+        images, detector, needs_points = (
+            list(zip(files, self._marks, strict=True)),
+            self._detector,
+            self._sources.needs_points,
         )
-    with artifacts.writing(output, "landmarks") as writer:
-        dataset.store(writer)
-        writer.add("digests", digests)
-        for name, values in vars(found).items():
-            writer.add(name, values)
-        writer.metadata |= {"parameters": {"use": sources.use}, "inputs": _describe_sources(marks, detector)}
-    return LandmarkSet.load(output)
-
-
-def sources_key(dataset: Dataset, sources: Sources = USUAL_SOURCES) -> str:
-    """A hash of all that decides the landmarks, apart from the images and pifr's own code."""
-    described = _describe_sources(*_resolved(dataset, sources)), sources.needs_points
-    return hashlib.sha256(repr(described).encode()).hexdigest()[:32]
+        tasks = [images[span] for span in row_blocks(len(images), _BLOCK_IMAGES)]
+        # dlib holds the interpreter lock, and so do the many small steps of fitting given points.
+        processes = detector is not None or len(images) > _WORTH_PROCESSES
+        blocks = parallel_map(partial(_find_block, detector, needs_points), tasks, "landmarks", processes, remote=True)
+        digests, found = [], []
+        for block_digests, faces in blocks:
+            digests += block_digests
+            found.append(vars(faces))
+        arrays = {name: np.concatenate([block[name] for block in found]) for name in found[0]}
+        if detector and not detector.network_file and (missed := Faces(**arrays).missed.sum()):
+            logger.warning("no face was found in %d images; `pifr fetch dlib-cnn` adds a detector for profiles", missed)
+        with artifacts.writing(output, "landmarks") as writer:
+            self._dataset.store(writer)
+            for name, values in {"digests": np.array(digests), **arrays}.items():
+                writer.add(name, values)
+            writer.metadata |= {"parameters": {"use": self._sources.use}, "inputs": self._inputs}
+        return LandmarkSet.load(output)
 
 
 def _is_open(mark: Annotation | None, needs_points: bool) -> bool:
     return mark is None or (needs_points and mark.points is None)
 
 
-def _search(detector: Detector | None, images: list[tuple[str, Face | None]]) -> list[Face]:
-    def face(image: Pixels, boxed: Face | None) -> Face:
-        if detector is None:
-            return fallback_face(image.shape[1], image.shape[0])
-        return detector.face(image) if boxed is None else detector.face_in(image, boxed.box) or boxed
+def _find_block(
+    detector: Detector | None, needs_points: bool, images: list[tuple[str, Annotation | None]]
+) -> tuple[list[str], Faces]:
+    """The images' digests and faces."""
 
-    return [face(load_image(path), boxed) for path, boxed in images]
+    def face(file: str, content: bytes, mark: Annotation | None) -> Face:
+        if mark is None:
+            image = decode(content, file)
+            return detector.face(image) if detector else fallback_face(image.shape[1], image.shape[0])
+        given = face_from_annotation(mark)
+        if detector and _is_open(mark, needs_points):
+            return detector.face_in(decode(content, file), given.box) or given
+        return given
+
+    digests, faces = [], []
+    for file, mark in images:
+        content = read_file(file)
+        digests.append(digest(content))
+        faces.append(face(file, content, mark))
+    return digests, Faces.stack(faces)
 
 
 def _resolved(dataset: Dataset, sources: Sources) -> tuple[list[Annotation | None], Detector | None]:
@@ -97,9 +124,7 @@ def _resolved(dataset: Dataset, sources: Sources) -> tuple[list[Annotation | Non
     imported = read_annotations(sources.annotations, dataset) if sources.annotations else {}
     own = dataset.annotation if sources.use != "detector" else None
     marks = [_merged(imported.get(sample_id), own(sample_id) if own else None) for sample_id in ids]
-    for sample_id, mark in zip(ids, marks, strict=True):
-        if mark:
-            check_annotation(mark, f"the annotation of {sample_id}")
+    check_annotations(marks, lambda row: f"the annotation of {ids[row]}")
     if sources.use == "annotations" and not any(marks):
         raise InputError(f"no image in {dataset.root} is annotated; name a file of annotations, or use the detector")
     if sources.use == "annotations" or not any(_is_open(mark, sources.needs_points) for mark in marks):
@@ -121,8 +146,8 @@ def _merged(first: Annotation | None, second: Annotation | None) -> Annotation |
 
 
 def _describe_sources(marks: Sequence[Annotation | None], detector: Detector | None) -> dict[str, str]:
-    digest = hashlib.sha256()
+    hashed = hashlib.sha256()
     for mark in marks:
         for values in (mark.points, mark.box) if mark else (None, None):
-            digest.update(b"-" if values is None else b"%d:" % values.size + values.tobytes())
-    return {"annotations": digest.hexdigest()[:32], **(detector.versions() if detector else {})}
+            hashed.update(b"-" if values is None else b"%d:" % values.size + values.tobytes())
+    return {"annotations": hashed.hexdigest()[:32], **(detector.versions() if detector else {})}

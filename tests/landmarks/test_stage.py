@@ -9,7 +9,7 @@ from pifr.datasets.dataset import Annotation
 from pifr.errors import InputError, UnavailableError
 from pifr.landmarks import models
 from pifr.landmarks.sheet import write_contact_sheets
-from pifr.landmarks.stage import Sources, find_landmarks, sources_key
+from pifr.landmarks.stage import Finder, Sources, find_landmarks
 from pifr.numerics.face_template import SHAPE
 
 POINTS = SHAPE[:, :2] + (120, 50)
@@ -45,21 +45,20 @@ def test_the_detector_takes_only_what_is_left_to_it(blanks, tmp_path, predictor)
 
 def test_the_key_follows_annotations_and_needs_no_dlib_for_them(blanks, no_dlib):
     first, same, moved = (
-        sources_key(replace(blanks, annotation=lambda _, shift=shift: Annotation(POINTS + shift)))
-        for shift in (0, 0, 1)
+        Finder(replace(blanks, annotation=lambda _, shift=shift: Annotation(POINTS + shift))).key for shift in (0, 0, 1)
     )
     assert first == same != moved
     with pytest.raises(UnavailableError, match=r"pip install dlib"):
-        sources_key(blanks)
+        Finder(blanks).key
     with pytest.raises(InputError, match="is annotated"):
-        sources_key(blanks, Sources(use="annotations"))
+        Finder(blanks, Sources(use="annotations")).key
 
 
 def test_the_key_follows_the_weights_and_a_damaged_model_is_named(blanks, tmp_path, dlib):
     keys = set()
     for weights in ("one", "other"):
         (tmp_path / PREDICTOR).write_text(weights)
-        keys.add(sources_key(blanks, Sources(models=tmp_path)))
+        keys.add(Finder(blanks, Sources(models=tmp_path)).key)
     assert len(keys) == 2
     with pytest.raises(InputError, match=PREDICTOR):
         find_landmarks(blanks, tmp_path / "l.npz", Sources(models=tmp_path))
