@@ -1,10 +1,18 @@
 """Inputs that several suites share."""
 
-import numpy as np
+import subprocess
+import sys
+from pathlib import Path
 
-from pifr.arrays import Floats
+import numpy as np
+import pandas as pd
+
 from pifr.datasets.dataset import Dataset
 from pifr.datasets.registry import locate, open_dataset
+
+PIFR = (sys.executable, "-m", "pifr")
+POSES = (0, -30, 30)
+FACTORS = 40
 
 
 def first_images(name: str, count: int) -> Dataset:
@@ -12,10 +20,23 @@ def first_images(name: str, count: int) -> Dataset:
     return dataset.subset(dataset.samples["id"][:count])
 
 
-def embeddings(subjects: np.ndarray, width: int, seed: int = 0) -> Floats:
-    """A generated row for each subject number: that subject's own vector, under noise that leaves some mistakes."""
-    centres = np.random.default_rng(0).standard_normal((subjects.max() + 1, width), np.float32)
-    noise = np.random.default_rng([1, seed]).standard_normal((len(subjects), width), np.float32)
-    noise *= width**0.25 / 2.2
-    noise += centres[subjects]
-    return noise
+def write_embeddings(folder: Path, train: int, gallery: int, probes: int, width: int) -> Path:
+    """Generated features of other people for training, one frontal image of each gallery subject, and probes.
+
+    Beside the features file lie `manifest.csv` and `embeddings.npz`, from which it was made.
+    """
+    subjects = np.concatenate([gallery + np.arange(train) // 6, np.arange(gallery), np.arange(probes) % gallery])
+    poses = np.concatenate([np.arange(train) % 3, np.zeros(gallery, int), 1 + np.arange(probes) % 2])
+    random = np.random.default_rng(0)
+    identities = random.standard_normal((subjects.max() + 1, FACTORS), np.float32)
+    features = 16 * (width / 512) ** 0.5 * random.standard_normal((len(subjects), width), np.float32)
+    features += identities[subjects] @ random.standard_normal((FACTORS, width), np.float32)
+    features += 3 * random.standard_normal((len(POSES), width), np.float32)[poses]
+    ids = [f"{number:07}.png" for number in range(len(subjects))]
+    splits = np.repeat(["train", "gallery", "probe"], [train, gallery, probes])
+    manifest = pd.DataFrame({"path": ids, "subject": subjects, "pose": np.take(POSES, poses), "split": splits})
+    manifest.to_csv(folder / "manifest.csv", index=False)
+    np.savez(folder / "embeddings.npz", ids=ids, features=features)
+    importing = ["features", "manifest.csv", "--from", "embeddings.npz", "-o", "features.npz"]
+    subprocess.run([*PIFR, *importing], cwd=folder, check=True, capture_output=True)
+    return folder / "features.npz"

@@ -16,7 +16,7 @@ from pifr.parallel import parallel_map, row_blocks
 
 MAX_KEPT_SCORES = 25_000_000
 _BLOCK_ROWS = 1024
-_BLOCK_SCORES = 32 << 20
+_BLOCK_SCORES = 6 << 20  # larger arrays come fresh from the system each time, a page fault for every page
 
 
 @dataclass

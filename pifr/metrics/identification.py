@@ -4,11 +4,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pifr.arrays import Floats, Ints
+from pifr.arrays import Bools, Floats, Ints
 from pifr.metrics.verification import threshold_at_far
+from pifr.parallel import row_blocks
 
 # BLAS sums equal rows in different orders, so equal scores can differ by a few roundings.
 _TIE_ROUNDINGS = 8
+_CACHED_SCORES = 1 << 18  # ranking passes over its scores several times
 
 
 class Ranking(NamedTuple):
@@ -26,7 +28,7 @@ def subject_scores(scores: Floats, subjects: Ints, combine: Literal["max", "mean
     order = np.argsort(subjects, kind="stable")
     counts = np.bincount(subjects)
     if counts.max() == 1:
-        return scores.take(order, axis=1)
+        return scores if (np.diff(subjects) > 0).all() else scores.take(order, axis=1)
     starts = np.cumsum(counts) - counts
     if combine == "max":
         return np.maximum.reduceat(scores.take(order, axis=1), starts, axis=1)
@@ -35,15 +37,25 @@ def subject_scores(scores: Floats, subjects: Ints, combine: Literal["max", "mean
 
 def rank_probes(scores: Floats, truth: Ints) -> Ranking:
     """Rank (probes, subjects) scores, where `truth` is each probe's subject number, or -1 if it has none."""
+    blocks = row_blocks(len(scores), max(1, _CACHED_SCORES // scores.shape[1])) or [slice(0)]
+    return Ranking(*map(np.concatenate, zip(*(_rank_block(scores[rows], truth[rows]) for rows in blocks), strict=True)))
+
+
+def _rank_block(scores: Floats, truth: Ints) -> Ranking:
     rows, mated = np.arange(len(scores)), truth >= 0
     genuine = np.where(mated, scores[rows, truth], -np.inf).astype(scores.dtype)
     slack = _TIE_ROUNDINGS * np.finfo(scores.dtype).eps * np.abs(scores[rows, truth])
     others = scores.copy()
     others[rows[mated], truth[mated]] = -np.inf
-    better = np.count_nonzero(others > (genuine + slack)[:, None], axis=1)
-    tied = np.count_nonzero(others >= (genuine - slack)[:, None], axis=1) - better
+    better = _count_by_row(others > (genuine + slack)[:, None])
+    tied = _count_by_row(others >= (genuine - slack)[:, None]) - better
     nearest = others.argmax(axis=1)
     return Ranking(better, tied, genuine, others[rows, nearest], nearest)
+
+
+def _count_by_row(marks: Bools) -> Ints:
+    """Several times as fast as NumPy's count along an axis."""
+    return np.bitwise_count(np.packbits(marks, axis=1)).sum(axis=1, dtype=np.intp)
 
 
 def rank_credit(better: Ints, tied: Ints, rank: int) -> Floats:

@@ -49,9 +49,9 @@ def test_the_key_follows_annotations_and_needs_no_dlib_for_them(blanks, no_dlib)
     )
     assert first == same != moved
     with pytest.raises(UnavailableError, match=r"pip install dlib"):
-        Finder(blanks).key
+        assert Finder(blanks).key
     with pytest.raises(InputError, match="is annotated"):
-        Finder(blanks, Sources(use="annotations")).key
+        assert Finder(blanks, Sources(use="annotations")).key
 
 
 def test_the_key_follows_the_weights_and_a_damaged_model_is_named(blanks, tmp_path, dlib):
