@@ -85,8 +85,11 @@ lint: $(VENV)/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: $(VENV)/installed-bench dlib
-	$(BIN)/python benchmarks/rfsme_training.py
-	$(BIN)/python benchmarks/dpfd.py
-	$(BIN)/python benchmarks/features.py $(PIFR_DATA)/lfw
-	$(BIN)/python benchmarks/landmarks.py $(PIFR_DATA)/lfw
+# bob pins old libraries, so it gets an environment of its own.
+$(VENV)/installed-bob: $(VENV)/installed
+	$(PYTHON) -m venv $(VENV)/bob
+	$(VENV)/bob/bin/python -m pip install --quiet bob.bio.base==8.1.1 bob.measure==6.1.1 scikit-learn==1.4.2
+	@touch $@
+
+bench: $(VENV)/installed-bench $(VENV)/installed-bob dlib
+	BOB_PYTHON=$(VENV)/bob/bin/python $(BIN)/python -m benchmarks $(ARGS)

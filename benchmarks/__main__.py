@@ -6,6 +6,7 @@ Exits 1 if any two sides' answers disagree. A missed target is marked, since it 
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import click
 from tabulate import tabulate
@@ -35,6 +36,10 @@ def line(row: Row) -> tuple[str, ...]:
 def main(suites: tuple[str, ...]) -> None:
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)  # every side gets all the cores, and the BLAS kernel made for them
+    # Some suites work in another folder.
+    os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent.parent)
+    for name in {"PIFR_DATA", "PIFR_MODELS", "BOB_PYTHON"} & os.environ.keys():
+        os.environ[name] = os.environ[name] and str(Path(os.environ[name]).expanduser().absolute())
     agreed = True
     for suite in suites or SUITES:
         lines = []

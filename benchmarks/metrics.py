@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import metrics_peers
 from benchmarks.harness import Agreement, Measured, Row, compare, measure, measure_command
+from benchmarks.peers import scores as by_others
 from pifr.arrays import Floats
 from pifr.metrics.identification import cmc, rank_probes
 from pifr.metrics.verification import Roc
@@ -25,7 +25,7 @@ TOLERANCE = 0.015  # bob reads its curves at a few thresholds
 
 def by_pifr(genuine: Floats, impostor: Floats, with_auc: bool) -> list[float]:
     roc = Roc.from_scores(genuine, impostor)
-    return [roc.eer(), roc.tar_at(metrics_peers.FAR), roc.auc() if with_auc else 0]
+    return [roc.eer(), roc.tar_at(by_others.FAR), roc.auc() if with_auc else 0]
 
 
 def on_file(figures: Callable, path: Path, with_auc: bool) -> Callable:
@@ -36,7 +36,7 @@ def on_file(figures: Callable, path: Path, with_auc: bool) -> Callable:
 
 
 def by_bob(path: Path, with_auc: bool) -> Measured:
-    ran = measure_command([os.environ["BOB_PYTHON"], "-P", metrics_peers.__file__, path, "auc" * with_auc])
+    ran = measure_command([os.environ["BOB_PYTHON"], "-P", by_others.__file__, path, "auc" * with_auc])
     return Measured(*json.loads(ran.answer), ran.peak_bytes)
 
 
@@ -68,7 +68,7 @@ def agree(ours: list[float], theirs: list[float]) -> Agreement:
 
 def verification(path: Path, size: str, with_auc: bool) -> Row:
     ours = measure(partial(on_file, by_pifr, path, with_auc))
-    peers = {"scikit-learn": measure(partial(on_file, metrics_peers.by_scikit_learn, path, with_auc), repeats=2)}
+    peers = {"scikit-learn": measure(partial(on_file, by_others.by_scikit_learn, path, with_auc), repeats=2)}
     peers |= {"bob.measure": by_bob(path, with_auc)} if "BOB_PYTHON" in os.environ else {}
     best = min(peers, key=lambda name: peers[name].seconds)
     note = "; ".join(f"{name} {peers[name].seconds:.3g} s" for name in peers if name != best) or "without bob"

@@ -1,6 +1,6 @@
-"""EER, the true accept rate at 0.1% and perhaps AUC, by other libraries, with nothing of pifr's.
+"""EER, the true accept rate at 0.1% and perhaps AUC, by other libraries.
 
-As a script, for bob's own environment, it times itself: metrics_peers.py SCORES.npz [auc]
+As a script, for bob's own environment, it times itself: scores.py SCORES.npz [auc]
 """
 
 import json
