@@ -86,17 +86,11 @@ class Chain:
 
     def describe(self, batch: Batch, role: str, start: int = 0) -> Floats:
         """The rows that the scorer compares."""
-        batch = replace(batch, role=role, subjects=None, unlabelled=None)
-        for link in self.links[start:]:
-            batch = link.apply(batch)
-        return batch.features
+        return _applied(self.links[start:], batch, role).features
 
     def through_last(self, method: str, batch: Batch, role: str) -> Floats:
         """As `describe`, but with another of the last step's methods in place of its `transform`."""
-        batch = replace(batch, role=role, subjects=None)
-        for link in self.links[:-1]:
-            batch = link.apply(batch)
-        return self.links[-1].call(method, batch)
+        return self.links[-1].call(method, _applied(self.links[:-1], batch, role))
 
     def compare(self, probes: Floats, gallery: Floats) -> Floats:
         scorer = self.links[-1]
@@ -127,3 +121,11 @@ class Chain:
         if scores.shape != shape:
             raise InputError(f"{self.scorer}.{method} returned the shape {scores.shape}, not {shape}")
         return self.links[-1].finite(scores.astype(np.result_type(scores, np.float32), copy=False), method)
+
+
+def _applied(links: Sequence[Link], batch: Batch, role: str) -> Batch:
+    """Test images after these steps, none of which sees their identities."""
+    batch = replace(batch, role=role, subjects=None, unlabelled=None)
+    for link in links:
+        batch = link.apply(batch)
+    return batch

@@ -4,10 +4,12 @@ import numpy as np
 
 from pifr.arrays import Array, Floats, Ints
 from pifr.metrics.verification import Roc
+from pifr.parallel import parallel_map, row_blocks
 
 RESAMPLES = 1000
 _SIGN_FLIPS = 20_000
 _SCORE_BINS = 256
+_BLOCK_SCORES = 1 << 15
 
 
 def subject_weights(subjects: int) -> Floats:
@@ -28,19 +30,40 @@ def resampled_roc(
 ) -> Roc:
     """One curve for each resample that drew both kinds of score, on thresholds that are dense where rates are low."""
     tail = 1 - np.geomspace(1 / len(impostor), 1, _SCORE_BINS)
-    edges = np.unique(
-        np.concatenate([np.quantile(genuine, np.linspace(0, 1, _SCORE_BINS)), np.quantile(impostor, tail)])
-    )
+    edges = np.unique(np.concatenate([_quantiles(genuine, np.linspace(0, 1, _SCORE_BINS)), _quantiles(impostor, tail)]))
     bins, subjects = len(edges) + 1, weights.shape[1]
 
     def counts(scores: Floats, owners: Ints) -> Floats:
-        cells = np.bincount(owners * bins + np.searchsorted(edges, scores, "right"), minlength=subjects * bins)
+        cells = np.empty(len(scores), np.intp)
+
+        def place(rows: slice) -> None:
+            cells[rows] = owners[rows].astype(np.intp) * bins + _bins_of(scores[rows], edges)
+
+        list(parallel_map(place, row_blocks(len(scores), _BLOCK_SCORES)))
+        cells = np.bincount(cells, minlength=subjects * bins)
         return weights @ cells.reshape(subjects, bins).astype(np.float32)
 
     accepted, rejected = counts(genuine, genuine_subjects), counts(impostor, impostor_subjects)
     usable = accepted.sum(axis=1) * rejected.sum(axis=1) > 0
     roc = Roc.from_histograms(accepted, rejected)
     return Roc(*(np.where(usable[:, None], rates, np.nan) for rates in roc))
+
+
+def _quantiles(scores: Floats, shares: Floats) -> Floats:
+    """As NumPy's, which selects hundreds of them far more slowly than it sorts."""
+    places, ordered = shares * (len(scores) - 1), np.sort(scores)
+    below, above = ordered[np.floor(places).astype(np.intp)], ordered[np.ceil(places).astype(np.intp)]
+    return below + (above - below.astype(float)) * (places % 1)
+
+
+def _bins_of(scores: Floats, edges: Floats) -> Ints:
+    """`np.searchsorted(edges, scores, "right")`, halving for all scores at once, which mispredicts no branch."""
+    depth = len(edges).bit_length()
+    padded = np.concatenate([edges, np.full((1 << depth) - len(edges), np.inf)])
+    found = np.zeros(len(scores), np.intp)
+    for level in reversed(range(depth)):
+        found += (padded[(1 << level) - 1 :].take(found) <= scores) * (1 << level)
+    return found
 
 
 def interval(resampled: Floats) -> tuple[float, float]:

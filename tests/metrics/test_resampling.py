@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import binomtest
 
+from pifr.metrics import resampling
 from pifr.metrics.resampling import interval, paired_p_value, resampled_rate, resampled_roc, subject_weights
 from pifr.metrics.verification import Roc
 
@@ -29,3 +32,10 @@ def test_with_one_attempt_a_subject_the_paired_test_is_mcnemars(wins, losses):
     differences = np.repeat([1.0, -1, 0], [wins, losses, 7])
     expected = binomtest(wins, wins + losses).pvalue if wins else 1
     assert paired_p_value(differences) == pytest.approx(expected, abs=0.01)
+
+
+@given(st.lists(st.integers(-9, 9), min_size=1, max_size=70), st.lists(st.integers(-8, 8), min_size=1, max_size=20))
+def test_the_quick_quantiles_and_bins_are_numpys(scores, edges):
+    scores, edges, shares = np.array(scores, np.float32), np.unique(edges).astype(float), np.linspace(0, 1, 9)
+    np.testing.assert_allclose(resampling._quantiles(scores, shares), np.quantile(scores, shares), atol=1e-6)
+    np.testing.assert_array_equal(resampling._bins_of(scores, edges), np.searchsorted(edges, scores, "right"))
