@@ -3,14 +3,14 @@
 import hashlib
 import io
 import os
-import re
+import struct
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
+import cv2
 import numpy as np
-import simplejpeg
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from pifr.arrays import Pixels, Texts
@@ -23,8 +23,10 @@ MAX_FILE_BYTES = 1 << 30
 # Not all that Pillow knows: it hands some formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "JPEG2000")
 _DIGEST_LENGTH = 20
-_JPEG_START = b"\xff\xd8"
-_EXIF_OR_XMP = re.compile(b"\xff\xe1")  # the marker of their segment, which never occurs in the coded pixels
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_SEGMENT = struct.Struct(">HHBHHB")  # a marker and a length; in a frame's header, then bits, height, width and channels
+_FRAME_MARKERS, _SCAN_MARKER = (0xFFC0, 0xFFC2), 0xFFDA  # baseline and progressive; the pixels
+_PLAIN_MARKERS = (*_FRAME_MARKERS, 0xFFC4, 0xFFDB, 0xFFDD, 0xFFE0, 0xFFFE)  # tables, restarts, JFIF and comments
 
 # Pillow starts to warn at about half of MAX_PIXELS.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -96,19 +98,26 @@ def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
 
 
 def _plain_jpeg(content: bytes, colour: bool) -> Pixels | None:
-    """A sound JPEG that has no orientation, in the same pixels as Pillow's.
+    """A whole grey or three-colour JPEG that has no orientation, in the same pixels as Pillow's.
 
     On a face-sized image, Pillow spends as long in Python, holding the interpreter lock, as it does decoding.
     """
-    if not content.startswith(_JPEG_START) or _EXIF_OR_XMP.search(content):
+    if not (content.startswith(_JPEG_START) and content.endswith(_JPEG_END)):
         return None
-    try:
-        height, width, space, _ = simplejpeg.decode_jpeg_header(content)
-        if space not in ("Gray", "YCbCr") or height * width > MAX_PIXELS:
-            return None
-        return simplejpeg.decode_jpeg(content) if colour else simplejpeg.decode_jpeg(content, "GRAY")[..., 0]
-    except (ValueError, KeyError):  # any flaw at all, or an unusual subsampling
-        return None
+    at, fits = len(_JPEG_START), False
+    while at + _SEGMENT.size <= len(content):
+        marker, length, bits, height, width, channels = _SEGMENT.unpack_from(content, at)
+        if marker in _FRAME_MARKERS:
+            fits = bits == 8 and channels in (1, 3) and 0 < height * width <= MAX_PIXELS
+        if marker == _SCAN_MARKER and fits:
+            pixels = cv2.imdecode(
+                np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE
+            )
+            return None if pixels is None else np.ascontiguousarray(pixels[..., ::-1] if colour else pixels, np.uint8)
+        if marker not in _PLAIN_MARKERS or (marker in _FRAME_MARKERS and not fits):
+            break
+        at += 2 + length
+    return None
 
 
 def _eight_bit(image: Image.Image, mode: str) -> Image.Image:

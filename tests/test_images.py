@@ -1,10 +1,14 @@
+import io
 import struct
 import zlib
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
+from pifr import images
 from pifr.errors import InputError
 from pifr.images import digest_files, load_image, resize
 
@@ -38,6 +42,50 @@ def test_every_storage_gives_the_pixels_of_its_plain_counterpart(tmp_path, name,
 def test_a_colour_jpeg_gives_its_luminance(tmp_path, mode):
     Image.fromarray(RGB // 2 + 64).convert(mode).save(tmp_path / "a.jpg", quality=100, subsampling=0)
     assert np.abs(load_image(tmp_path / "a.jpg") - (GREY / 2 + 64)).max() < 4
+
+
+@pytest.mark.parametrize("colour", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"subsampling": 0},
+        {"subsampling": 1},
+        {"progressive": True},
+        {"comment": "\xff"},
+        {"restart_marker_rows": 1},
+    ],
+)
+@pytest.mark.parametrize("pixels", [RGB, GREY, RGB[:9, :13]], ids=["rgb", "grey", "odd"])
+def test_the_quick_route_for_a_jpeg_gives_pillows_pixels(tmp_path, monkeypatch, pixels, options, colour):
+    Image.fromarray(pixels).save(tmp_path / "a.jpg", **options)
+    quick = images._plain_jpeg((tmp_path / "a.jpg").read_bytes(), colour)
+    monkeypatch.setattr(images, "_plain_jpeg", lambda *_: None)
+    np.testing.assert_array_equal(quick, load_image(tmp_path / "a.jpg", colour), strict=True)
+    assert quick.flags.c_contiguous
+
+
+def test_a_jpeg_of_too_many_pixels_is_refused_from_the_header(tmp_path):
+    Image.fromarray(GREY).save(tmp_path / "a.jpg")
+    content = (
+        (tmp_path / "a.jpg")
+        .read_bytes()
+        .replace(struct.pack(">BHH", 8, 24, 32), struct.pack(">BHH", 8, 20_000, 20_000))
+    )
+    with pytest.raises(InputError, match="over 170,000,000 pixels"):
+        images.decode(content, "a.jpg")
+
+
+@given(st.lists(st.tuples(st.integers(0, 400), st.integers(0, 255)), min_size=1, max_size=4))
+def test_a_jpeg_with_any_bytes_changed_gives_pixels_or_an_error_that_names_it(changes):
+    Image.fromarray(GREY).save(saved := io.BytesIO(), "JPEG")
+    content = bytearray(saved.getvalue())
+    for place, value in changes:
+        content[place] = value
+    try:
+        assert images.decode(bytes(content), "a.jpg").ndim == 2
+    except InputError as error:
+        assert "a.jpg" in str(error)
 
 
 def test_what_is_transparent_is_black(tmp_path):

@@ -19,7 +19,7 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 # For each kind of entry, the packages of pifr and the libraries that decide its content.
-_IMAGE_CODE = ("datasets", "landmarks", "numerics"), ("numpy", "pillow", "simplejpeg", "opencv")
+_IMAGE_CODE = ("datasets", "landmarks", "numerics"), ("numpy", "pillow", "opencv")
 _CODE = {
     "landmarks": _IMAGE_CODE,
     "features": ((*_IMAGE_CODE[0], "features"), _IMAGE_CODE[1]),

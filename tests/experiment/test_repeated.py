@@ -65,7 +65,7 @@ def touch_image(folder):
 CHANGES = {
     "image": touch_image,
     "landmarks": lambda folder: rewrite_keeping_size_and_time(folder / "heads/landmarks.csv", b".5", b".6"),
-    "manifest": lambda folder: rewrite_keeping_size_and_time(folder / "heads/manifest.csv", b"probe\n", b"     \n"),
+    "manifest": lambda folder: rewrite_keeping_size_and_time(folder / "heads/manifest.csv", b",30,", b",31,"),
     "plugin": lambda folder: rewrite_keeping_size_and_time(folder / "half.py", b"::2", b"::3"),
     "models": lambda folder: (folder / "models/mmod_human_face_detector.dat").touch(),
     "stand-in marker": lambda folder: (folder / "heads/pifr-stand-in.txt").unlink(),
