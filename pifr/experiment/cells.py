@@ -36,11 +36,11 @@ def fill_in(result: Result, metrics: Sequence[Metric]) -> Result:
 def _row_cells(summary: Summary, row: RowSummary, metric: Metric, measures: RowMeasures | None) -> list[Cell]:
     comparable = row.data == "real" and metric == usual_metric(summary.task)
     measured: list[Measurement] = []
-    cells = []
+    cells, own_columns = [], set(row.columns)
     for column in summary.columns:
         published = row.published.get(column) if comparable else None
         fields: dict[str, Any] = {"status": "skipped", "reason": row.skipped}
-        if column not in row.columns:
+        if column not in own_columns:
             fields = {"status": "not applicable"}
         elif measures is not None:
             try:

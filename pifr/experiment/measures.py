@@ -92,7 +92,10 @@ class Measurement:
         )
 
 
-_weights_for = lru_cache(maxsize=1)(subject_weights)  # a table's rows mostly share their subjects
+@lru_cache(maxsize=1)  # a table's rows mostly share their subjects
+def _weights_for(subjects: int) -> Floats:
+    """Each subject's lie together, so that a column with few subjects reads only theirs."""
+    return np.asfortranarray(subject_weights(subjects))
 
 
 class RowMeasures:
@@ -114,11 +117,13 @@ class RowMeasures:
             return self._from_curve(metric, self.members(column))
         counted, credit = self.credit(metric, column)
         missed = self._values["missed"][counted]
+        present, subjects = np.unique(self.subjects[counted], return_inverse=True)
+        weights = self.weights if len(present) == self.weights.shape[1] else self.weights[:, present]
         repeats, index, sizes = np.unique(self._repeats[counted], return_inverse=True, return_counts=True)
         shares, found_shares = (np.bincount(index, values) / sizes for values in (credit, credit * ~missed))
         return Measurement(
             float(shares.mean()),
-            resampled_rate(credit, self.subjects[counted], self.weights),
+            resampled_rate(credit, subjects, weights),
             len(credit),
             int(missed.sum()),
             None if metric.kind == "fta" else float(credit.sum()),

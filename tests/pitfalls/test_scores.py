@@ -103,7 +103,7 @@ def test_kissme_trains_where_its_covariances_are_singular(cells, tmp_path, metho
     people = {
         "fewer pairs than dimensions": people.without(f"{TRAIN} and (light > 0 or yaw < 0)"),
         "constant columns": people.valued(np.where(np.arange(WIDTH) % 2, people.features, 7)),
-        "duplicates": people.valued(np.repeat(people.features[::2], 2, axis=0), TRAIN),
+        "duplicates": people.valued(people.features[people.samples["who"] * 6], TRAIN),
     }[flaw]
     assert (
         cells("run", *people.write_sources(tmp_path), "--method", f"e+{method}")[f"e+{method}", "average"]["value"] > 60
