@@ -10,7 +10,7 @@ PIFR := $(BIN)/pifr
 export PIFR_MODELS ?= $(abspath $(wildcard $(VENV)/models))
 PROTOCOLS := $(filter-out demo,$(basename $(notdir $(wildcard protocols/*.toml))))
 
-.PHONY: help install dlib demo tables figures check baselines test test-slow lint bench $(PROTOCOLS)
+.PHONY: help install dlib demo tables figures check baselines test test-slow test-install lint bench $(PROTOCOLS)
 
 help:
 	@echo "make demo        all five stages on synthetic heads"
@@ -19,7 +19,7 @@ help:
 	@echo "make figures     the papers' figures, in $(OUT)/figures"
 	@echo "make check       the demo, and COIL-20 if present, against baselines/; make baselines renews those"
 	@echo "make dlib        add dlib, to find faces in photographs; it needs a C++ compiler"
-	@echo "make test, make test-slow, make lint, make bench"
+	@echo "make test, make test-slow, make test-install, make lint, make bench"
 
 ROOTS = $(addprefix --data ,$(DATA))
 
@@ -78,6 +78,12 @@ test: $(VENV)/installed-test
 
 test-slow: $(VENV)/installed-test
 	$(BIN)/python -m pytest -n auto -m slow $(ARGS)
+
+# Other interpreters may be listed, as in: make test-install PYTHONS="python3.11 python3.15"
+PYTHONS ?= $(PYTHON)
+
+test-install:
+	.ci/installs $(PYTHONS)
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .

@@ -16,8 +16,8 @@ from pifr.errors import InputError, UnavailableError
 from pifr.images import decode, digest, read_file, refuse_missing
 from pifr.landmarks.annotations import read_annotations
 from pifr.landmarks.detector import Detector
-from pifr.landmarks.faces import Face, Faces
-from pifr.landmarks.fitting import check_annotations, face_from_annotation, fallback_face
+from pifr.landmarks.faces import Faces
+from pifr.landmarks.fitting import check_annotations, faces_from_annotations, fallback_face
 from pifr.landmarks.store import LandmarkSet
 from pifr.parallel import parallel_map, row_blocks
 
@@ -25,8 +25,9 @@ Use = Literal["auto", "detector", "annotations"]
 
 logger = logging.getLogger(__name__)
 
-_BLOCK_IMAGES = 24
-_WORTH_PROCESSES = 10_000  # annotated images; fewer are done before the processes have started
+# In one task.
+_SEARCHED_IMAGES = 24
+_ANNOTATED_IMAGES = 1024
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,8 @@ class Finder:
             self._detector,
             self._sources.needs_points,
         )
-        tasks = [images[span] for span in row_blocks(len(images), _BLOCK_IMAGES)]
-        # dlib holds the interpreter lock, and so do the many small steps of fitting given points.
-        processes = detector is not None or len(images) > _WORTH_PROCESSES
+        tasks = [images[span] for span in row_blocks(len(images), _SEARCHED_IMAGES if detector else _ANNOTATED_IMAGES)]
+        processes = detector is not None  # dlib holds the interpreter lock
         blocks = parallel_map(partial(_find_block, detector, needs_points), tasks, "landmarks", processes, remote=True)
         digests, found = [], []
         for block_digests, faces in blocks:
@@ -98,22 +98,16 @@ def _find_block(
     detector: Detector | None, needs_points: bool, images: list[tuple[str, Annotation | None]]
 ) -> tuple[list[str], Faces]:
     """The images' digests and faces."""
-
-    def face(file: str, content: bytes, mark: Annotation | None) -> Face:
-        if mark is None:
-            image = decode(content, file)
-            return detector.face(image) if detector else fallback_face(image.shape[1], image.shape[0])
-        given = face_from_annotation(mark)
-        if detector and _is_open(mark, needs_points):
-            return detector.face_in(decode(content, file), given.box) or given
-        return given
-
-    digests, faces = [], []
-    for file, mark in images:
+    digests, faces = [], faces_from_annotations([mark for _, mark in images])
+    for row, (file, mark) in enumerate(images):
         content = read_file(file)
         digests.append(digest(content))
-        faces.append(face(file, content, mark))
-    return digests, Faces.stack(faces)
+        if mark is None:
+            image = decode(content, file)
+            faces[row] = detector.face(image) if detector else fallback_face(image.shape[1], image.shape[0])
+        elif detector and _is_open(mark, needs_points):
+            faces[row] = detector.face_in(decode(content, file), faces[row].box) or faces[row]
+    return digests, Faces.stack([faces[row] for row in range(len(images))])
 
 
 def _resolved(dataset: Dataset, sources: Sources) -> tuple[list[Annotation | None], Detector | None]:
