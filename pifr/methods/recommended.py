@@ -13,7 +13,7 @@ from pifr.methods.checks import require_repeated_subjects
 from pifr.methods.footprint import require_square_matrices
 from pifr.methods.step import Step
 from pifr.metrics.verification import best_threshold
-from pifr.numerics.linalg import eigh_descending, gram, product, unit_rows, whitener, with_ridge
+from pifr.numerics.linalg import eigh_descending, gram, product, svd, unit_rows, whitener, with_ridge
 from pifr.numerics.pca import principal_components
 from pifr.numerics.scatter import Groups, group_means
 
@@ -96,11 +96,20 @@ class Recommended(Step):
         if not self.between:
             return projection
         means = product((groups.means - groups.means.mean(axis=0)).astype(np.float32), projection)
-        variances, axes = eigh_descending(gram(means) / len(means))
-        variances = np.maximum(variances, 0)
+        variances, axes = _spread_along_axes(means)
         trust = len(means) / (len(means) + self.prior_subjects)
-        weights = np.sqrt(trust * variances / (1 + variances) + 1 - trust)
-        return product(projection, (axes * weights).astype(np.float32))
+        weights, elsewhere = np.sqrt(trust * variances / (1 + variances) + 1 - trust), (1 - trust) ** 0.5
+        extra = product(projection, (axes * (weights - elsewhere)).astype(np.float32))
+        return elsewhere * projection + product(extra, axes.T.astype(np.float32))
+
+
+def _spread_along_axes(rows: Floats) -> tuple[Floats, Floats]:
+    """Mean squares, and orthonormal columns outside which the rows have none."""
+    if 2 * len(rows) < rows.shape[1]:
+        _, values, axes = svd(rows.astype(np.float64))
+        return values**2 / len(rows), axes.T
+    variances, axes = eigh_descending(gram(rows) / len(rows))
+    return np.maximum(variances, 0), axes
 
 
 def _within_covariance(rows: Floats, groups: Groups) -> Floats:

@@ -42,6 +42,15 @@ def cholesky_solve(positive: Floats, vector: Floats) -> Floats:
     return solution
 
 
+def inverse_cholesky(positive: Floats) -> Floats:
+    """The triangular W with `W.T @ positive @ W` = I."""
+    n = len(positive)
+    factor = np.array(positive, np.float64, order="C")
+    _call("dpotrf", "L", n, factor, n)
+    _call("dtrtri", "L", "N", n, factor, n)
+    return np.triu(factor)
+
+
 def _call(name: str, *arguments: str | int | Array) -> None:
     """Fortran takes every argument by address, and a status last."""
     status = np.zeros(1, np.intc)

@@ -1,5 +1,6 @@
 """Dense linear algebra that survives rank-deficient data and gives the same bits with any number of workers."""
 
+import math
 from contextlib import suppress
 from itertools import combinations_with_replacement
 
@@ -9,7 +10,8 @@ from pifr.arrays import Floats
 from pifr.numerics import lapack
 from pifr.parallel import parallel_map, row_blocks
 
-_PRODUCT_ROWS = 512
+_PRODUCT_ROWS = 768
+_KERNEL_ROWS = 32  # BLAS works on this many, or a divisor of it, at once; it is slower on a remainder
 _THREADED_FROM_OPERATIONS = 2e8
 # Smaller matrices would gain less than importing SciPy costs.
 _OWN_LAPACK_FROM = 200
@@ -42,9 +44,9 @@ def gram(matrix: Floats) -> Floats:
 
 
 def _pieces(count: int) -> list[slice]:
-    """An even number of nearly equal runs. Each is a call of BLAS, which is the faster the longer they are."""
-    pieces = 2 * -(-count // (2 * _PRODUCT_ROWS))
-    return row_blocks(count, -(-count // pieces))
+    """Nearly equal runs, mostly an even number. Each is a call of BLAS, which is the faster the longer they are."""
+    pieces = 2 * math.ceil(count / (2 * _PRODUCT_ROWS))
+    return row_blocks(count, _KERNEL_ROWS * math.ceil(count / (pieces * _KERNEL_ROWS)))
 
 
 def solve_positive(positive: Floats, vector: Floats) -> Floats:
@@ -91,8 +93,15 @@ def with_ridge(covariance: Floats, ridge: float) -> Floats:
 
 def whitener(covariance: Floats) -> Floats:
     """W with W' covariance W = I, leaving out directions that have no variance."""
+    least_share = len(covariance) * np.finfo(np.float64).eps
+    if len(covariance) >= _OWN_LAPACK_FROM:
+        with suppress(np.linalg.LinAlgError):
+            whitening = lapack.inverse_cholesky(covariance)
+            # The traces of a matrix and of its inverse bound its condition, so then no direction is to be left out.
+            if np.trace(covariance) * np.vdot(whitening, whitening) * least_share < 1:
+                return whitening
     values, vectors = eigh_descending(covariance)
-    kept = values > max(values[0], 0) * len(values) * np.finfo(np.float64).eps
+    kept = values > max(values[0], 0) * least_share
     return vectors[:, kept] / np.sqrt(values[kept])
 
 

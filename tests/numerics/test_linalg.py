@@ -54,6 +54,15 @@ def test_large_problems_have_one_answer_whether_or_not_the_quick_solvers_succeed
     np.testing.assert_allclose(matrix @ linalg.solve_positive(matrix, rows[0]), rows[0], atol=1e-9)
 
 
+@pytest.mark.parametrize("width", [20, 210])
+@pytest.mark.parametrize("weakest", [1, 1e-6, 1e-15, 0])
+def test_a_whitener_leaves_out_just_the_directions_without_variance(width, weakest):
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(width, width)))[0]
+    covariance = rotation * np.append(np.linspace(1, 2, width - 1), weakest) @ rotation.T
+    whitening = linalg.whitener(covariance)
+    np.testing.assert_allclose(whitening.T @ covariance @ whitening, np.eye(width - (weakest < 1e-6)), atol=1e-8)
+
+
 def test_generalised_eigenvalues_agree_with_scipy():
     rows = np.random.default_rng(0).normal(size=(60, 5))
     within, between = class_scatters(rows, np.arange(60) % 7)

@@ -70,3 +70,18 @@ def test_ksvd_recovers_planted_atoms():
 def test_initial_atoms_have_unit_length_even_from_zero_signals():
     atoms = initial_atoms(np.diag([3.0, 0, 0]), 10, np.random.default_rng(0))
     assert np.linalg.norm(atoms, axis=1) == pytest.approx([1, 1, 1])
+
+
+@given(st.integers(0, 999), st.integers(1, 6))
+def test_a_sweep_is_one_power_iteration_on_what_the_other_atoms_leave(seed, sparsity):
+    signals, atoms = problem(12, 10, seed=seed)
+    codes = omp(signals, atoms, sparsity)
+    found_codes, found_atoms = ksvd_sweep(signals, codes, atoms)
+    used = np.flatnonzero(codes.any(axis=0))
+    for index in used:
+        users = codes[:, index] != 0
+        errors = (signals - np.delete(codes, index, axis=1) @ np.delete(atoms, index, axis=0))[users]
+        atoms[index] = unit_rows(codes[users, index] @ errors)
+        codes[users, index] = errors @ atoms[index]
+    np.testing.assert_allclose(found_codes, codes, atol=1e-10)
+    np.testing.assert_allclose(found_atoms[used], atoms[used], atol=1e-10)
