@@ -179,7 +179,7 @@ def _read_subjects(path: str, pool: list[str]) -> set[str]:
         elif listed or words[0].isdecimal():
             raise line_error(Path(path), line, f"{words[0]!r} is not one of the subjects, {subject_spans(pool)}")
     if not listed:
-        raise InputError(f"{path} lists none of the subjects, {subject_spans(pool)}")
+        raise InputError(f"the first column of {path} lists none of the subjects, {subject_spans(pool)}")
     return listed
 
 
