@@ -68,15 +68,17 @@ def _figures(measurement: Measurement, published: float | None, task: str, subje
         "correct": int(correct) if correct is not None and correct % 1 == 0 else correct,
         "total": measurement.total,
         "spread": _spread(measurement, task, subjects),
-        "interval": tuple(map(_percent, interval(measurement.resampled))),
+        "interval": tuple(map(_percent, interval(measurement.resampled))) if measurement.can_be_resampled else None,
         "missed": measurement.missed,
         "value_misses_wrong": None if measurement.misses_wrong is None else _percent(measurement.misses_wrong),
     }
 
 
-def _spread(measurement: Measurement, task: str, subjects: int) -> Spread:
+def _spread(measurement: Measurement, task: str, subjects: int) -> Spread | None:
     repeats = np.array(list((measurement.repeats or {}).values()))
     if not len(repeats):
+        if not measurement.can_be_resampled:
+            return None
         kind, value = f"standard error from resampling {subjects} subjects", np.nanstd(measurement.resampled)
     elif task == "verification":
         kind, value = f"standard error over {len(repeats)} folds", np.sqrt(repeats.var(ddof=1) / len(repeats))

@@ -68,11 +68,17 @@ class Measurement:
 
     value: float
     resampled: Floats
+    subjects: Ints  # those whom its attempts belong to
     total: int
     missed: int
     correct: float | None = None
     misses_wrong: float | None = None
     repeats: Mapping[int, float] | None = None
+
+    @property
+    def can_be_resampled(self) -> bool:
+        """One subject is drawn every time, which would pass for certainty."""
+        return len(self.subjects) > 1
 
     @classmethod
     def mean_of(cls, parts: Sequence[Self]) -> Self:
@@ -84,6 +90,7 @@ class Measurement:
         return cls(
             float(np.mean([part.value for part in parts])),
             np.ma.masked_invalid([part.resampled for part in parts]).mean(axis=0).filled(np.nan),
+            np.unique(np.concatenate([part.subjects for part in parts])),
             sum(part.total for part in parts),
             sum(part.missed for part in parts),
             sum(correct) if correct else None,
@@ -124,6 +131,7 @@ class RowMeasures:
         return Measurement(
             float(shares.mean()),
             resampled_rate(credit, subjects, weights),
+            present,
             len(credit),
             int(missed.sum()),
             None if metric.kind == "fta" else float(credit.sum()),
@@ -182,9 +190,9 @@ class RowMeasures:
         )
         values = np.where(np.isnan(resampled.far[:, 0]), np.nan, values)
         missed = int(self._values["missed"][members].sum())
-        if metric.kind == "tar":
-            return Measurement(float(value), values, int(genuine.sum()), missed, round(float(value) * genuine.sum()))
-        return Measurement(float(value), values, int(genuine.sum() + impostor.sum()), missed)
+        total = int(genuine.sum() if metric.kind == "tar" else genuine.sum() + impostor.sum())
+        correct = round(float(value) * total) if metric.kind == "tar" else None
+        return Measurement(float(value), values, np.unique(self.subjects[members]), total, missed, correct)
 
 
 def _require_resolution(count: int, metric: Metric, noun: str) -> None:

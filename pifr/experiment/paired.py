@@ -45,10 +45,10 @@ def compare_rows(first: tuple[Result, str], second: tuple[Result, str], metric: 
         ahead, behind = (Measurement.mean_of([by_column[column] for column in columns]) for by_column in measured)
         resampled = ahead.resampled - behind.resampled
         if metric.is_from_curve:
-            p_value = _bootstrap_p_value(resampled[np.isfinite(resampled)])
+            p_value = _bootstrap_p_value(resampled[np.isfinite(resampled)]) if ahead.can_be_resampled else 1.0
         else:
             p_value = paired_p_value(_shares(sides[0], metric, columns) - _shares(sides[1], metric, columns))
-        low, high = interval(resampled)
+        low, high = interval(resampled) if ahead.can_be_resampled else (-1.0, 1.0)
         values = 100 * ahead.value, 100 * behind.value
         differences.append(Difference(name, *values, values[0] - values[1], (100 * low, 100 * high), p_value))
     return differences

@@ -100,7 +100,7 @@ def assert_chance_or_refused(outcome, paired, context):
     elif "total" in outcome:
         bound = binom.ppf(1 - 1e-6, outcome["total"], 0.5 if paired else 1 / TESTERS)
         assert 0 <= outcome["correct"] <= bound, context
-        assert None not in (outcome["value"], outcome["spread"]["value"], *outcome["interval"]), context
+        assert outcome["value"] is not None and (outcome["interval"] is None) == (outcome["total"] == 1), context
     else:  # `tune` holds out so few probes that luck can get them all right
         assert 0 <= outcome["value"] <= 100, context
 
@@ -181,3 +181,20 @@ def test_uneven_pairs_say_what_a_constant_answer_would_score(pifr, tmp_path):
     printed = json.loads(pifr(*run).stdout)
     assert printed["cells"][0]["value"] == 75
     assert "one answer to all of them has an accuracy of 75.0%" in printed["notes"][0]
+
+
+@pytest.mark.parametrize("metric", ["rank-1", "auc"])
+def test_one_subjects_probes_are_not_passed_off_as_certain(pifr, cells, tmp_path, metric):
+    people = People.make(identity=0.4).without("split == 'probe' and yaw != 0 and who != 16")
+    result, flags = tmp_path / "result.npz", ["--metric", metric]
+    table = cells("run", *people.write_sources(tmp_path), "--method", "e", "--method", "e+lda", *flags, "-o", result)
+    assert (table["e", "30"]["status"], table["e", "30"]["spread"], table["e", "30"]["interval"]) == (
+        "measured",
+        None,
+        None,
+    )
+    assert table["e", "0"]["interval"] and table["e", "average"]["spread"]
+    compared = json.loads(pifr("compare", result, *flags, "--format", "json").stdout)
+    (alone,) = [one for one in compared["columns"] if one["column"] == "30"]
+    assert (alone["p_value"], alone["interval"]) == (1, [-100, 100])
+    pifr("report", result, "-o", tmp_path / "report.html")
