@@ -40,9 +40,10 @@ def load_image(path: File, colour: bool = False) -> Pixels:
 def read_file(path: File) -> bytes:
     try:
         with io.FileIO(path) as stream:
-            if os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES:
+            if (size := os.fstat(stream.fileno()).st_size) > MAX_FILE_BYTES:
                 raise InputError(f"{path} has over {MAX_FILE_BYTES >> 30} GiB, which is the limit for an image")
-            return stream.readall()
+            content = stream.read(size)  # one system call, where `readall` makes four
+            return content if len(content) == size else content + stream.readall()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 

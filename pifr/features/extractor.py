@@ -1,10 +1,11 @@
 """What an extractor is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, ClassVar
 
+import numpy as np
 from pydantic import Field
 
 from pifr.arrays import Floats, Pixels
@@ -44,3 +45,8 @@ class Extractor(ABC):
     @abstractmethod
     def describe(self, frame: Pixels, points: Floats | None) -> Floats:
         """(blocks, values per block), given the frame and, if it `needs_points`, the 68 points in the frame."""
+
+    def describe_all(self, frames: Sequence[Pixels], points: Floats | None) -> Floats:
+        """The same for several frames of one size. It is worth replacing where a frame takes only microseconds."""
+        described = [self.describe(frame, None if points is None else points[row]) for row, frame in enumerate(frames)]
+        return np.array(described, np.float32)

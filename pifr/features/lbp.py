@@ -1,10 +1,10 @@
 """Histograms of uniform local binary patterns (Ojala, Pietikäinen and Mäenpää 2002; Ahonen et al. 2006)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated
 
-import cv2
 import numpy as np
 from numba import njit
 from pydantic import BeforeValidator, Field
@@ -37,23 +37,23 @@ class Lbp(CellHistograms):
         self.require_cells(1, size)
 
     def describe(self, frame: Pixels, points: Floats | None) -> Floats:
+        return self.describe_all([frame], None if points is None else points[None])[0]
+
+    def describe_all(self, frames: Sequence[Pixels], points: Floats | None) -> Floats:
         margin = max(self.radii)
-        if self.needs_points:
-            windows = cut_patches(frame, points, self.patch + 2 * margin)
+        if points is not None and self.needs_points:
+            side = self.patch + 2 * margin
+            windows = np.array([cut_patches(*pair, side) for pair in zip(frames, points, strict=True)])
         else:
-            padded = cv2.copyMakeBorder(frame, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
-            windows = np.asarray(padded, np.uint8)[None]
-        count, height, width = windows.shape
+            windows = np.pad(np.array(frames)[:, None], [(0, 0), (0, 0), (margin, margin), (margin, margin)], "edge")
+        _, count, height, width = windows.shape
         rows, columns = (height - 2 * margin) // self.cell, (width - 2 * margin) // self.cell
-        shares = np.zeros((count, rows, columns, len(self.radii), BINS), np.float32)
-        for scale, radius in enumerate(self.radii):
-            codes = np.zeros(windows.shape, np.uint8)
-            _compare(windows.reshape(-1), *_taps(radius, width), codes.reshape(-1))
-            _count(codes, margin, self.cell, _BIN_OF_CODE, scale, shares)
-        shares /= self.cell**2
-        if self.root:
-            np.sqrt(shares, out=shares)
-        return shares.reshape(count if self.needs_points else rows * columns, -1)
+        shares = np.empty((len(frames), count, rows, columns, len(self.radii), BINS), np.float32)
+        offsets, weights = (
+            np.array(part) for part in zip(*(_taps(radius, width) for radius in self.radii), strict=True)
+        )
+        _describe(np.ascontiguousarray(windows), offsets, weights, margin, self.cell, self.root, _BIN_OF_CODE, shares)
+        return shares.reshape(len(frames), count if self.needs_points else rows * columns, -1)
 
 
 def _uniform_bins() -> Pixels:
@@ -68,14 +68,42 @@ _BIN_OF_CODE = _uniform_bins()
 
 @cache
 def _taps(radius: int, width: int) -> tuple[Ints, Ints]:
-    """(8, 4) offsets in a flattened image, and their bilinear weights, anticlockwise from the right."""
+    """(8, 4) offsets in a flattened image, and their bilinear weights, anticlockwise from the right.
+
+    A neighbour on an axis is its first tap alone. On a diagonal, the middle two taps have one weight.
+    """
     angles = np.arange(8) * np.pi / 4
     x, y = np.round(radius * np.cos(angles), 9), np.round(-radius * np.sin(angles), 9)
     columns, rows = np.stack([np.floor(x), np.ceil(x)], 1), np.stack([np.floor(y), np.ceil(y)], 1)
     across, down = np.stack([1 - x % 1, x % 1], 1), np.stack([1 - y % 1, y % 1], 1)
     offsets = rows[:, :, None] * width + columns[:, None, :]
     weights = np.rint(down[:, :, None] * across[:, None, :] * _WEIGHT_UNIT)
+    for mirrored in (offsets, weights):
+        mirrored[[1, 5]] = mirrored[[1, 5], ::-1]
     return offsets.reshape(8, 4).astype(np.int64), weights.reshape(8, 4).astype(np.int32)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _describe(
+    windows: Array,
+    offsets: Array,
+    weights: Array,
+    margin: int,
+    cell: int,
+    root: bool,
+    bin_of_code: Array,
+    shares: Array,
+) -> None:
+    codes, area = np.empty(windows.shape[1:], np.uint8), np.float32(cell * cell)
+    for frame in range(len(windows)):
+        values = shares[frame].reshape(-1)
+        for i in range(len(values)):
+            values[i] = 0
+        for scale in range(len(offsets)):
+            _compare(windows[frame].reshape(-1), offsets[scale], weights[scale], codes.reshape(-1))
+            _count(codes, margin, cell, bin_of_code, scale, shares[frame])
+        for i in range(len(values)):
+            values[i] = np.sqrt(values[i] / area) if root else values[i] / area
 
 
 @njit(cache=True, nogil=True)
@@ -84,17 +112,20 @@ def _compare(pixels: Array, offsets: Array, weights: Array, codes: Array) -> Non
     start = offsets.max()
     stop = len(pixels) - start
     centre, out = pixels[start:stop], codes[start:stop]
+    for i in range(len(out)):
+        out[i] = 0
     for bit in range(8):
         a, b = pixels[start + offsets[bit, 0] :], pixels[start + offsets[bit, 1] :]
         c, d = pixels[start + offsets[bit, 2] :], pixels[start + offsets[bit, 3] :]
-        wa, wb, wc, wd = weights[bit, 0], weights[bit, 1], weights[bit, 2], weights[bit, 3]
-        total, flag = wa + wb + wc + wd, np.uint8(1 << bit)
-        if wa == total:
+        wa, wb, wd, flag = weights[bit, 0], weights[bit, 1], weights[bit, 3], np.uint8(1 << bit)
+        if bit % 2 == 0:
             for i in range(len(centre)):
-                out[i] |= flag * (a[i] >= centre[i])
+                out[i] |= flag if a[i] >= centre[i] else np.uint8(0)
         else:
             for i in range(len(centre)):
-                out[i] |= flag * (np.int32(wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i] - total * centre[i]) >= 0)
+                own = np.int32(centre[i])
+                excess = wa * (a[i] - own) + wb * (b[i] + np.int32(c[i]) - 2 * own) + wd * (d[i] - own)
+                out[i] |= flag if np.int32(excess) >= 0 else np.uint8(0)
 
 
 @njit(cache=True, nogil=True)

@@ -4,7 +4,7 @@ They equal OpenCV's for keypoints of angle 0, octave 0 and size `cell` / 1.5, ex
 not rounded to bytes, and that their centres are not rounded to whole pixels.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, ClassVar, Literal
@@ -44,13 +44,19 @@ class Sift(Extractor):
         self.at = self.at or ("landmarks" if frame in ("aligned", "five-point") else "grid")
 
     def describe(self, frame: Pixels, points: Floats | None) -> Floats:
+        return self.describe_all([frame], None if points is None else points[None])[0]
+
+    def describe_all(self, frames: Sequence[Pixels], points: Floats | None) -> Floats:
         if points is not None and self.needs_points:
-            return self.describe_at(frame, points[FIDUCIALS])
-        return self.describe_at(frame, _grid_centres(self.grid, frame.shape[::-1]))
+            return self._described(frames, points[:, FIDUCIALS])
+        return self._described(frames, np.tile(_grid_centres(self.grid, frames[0].shape[::-1]), (len(frames), 1, 1)))
 
     def describe_at(self, frame: Pixels, centres: Floats) -> Floats:
         """(n, 128) descriptors, which are all zero where there is no gradient."""
-        return sift_descriptors(frame, centres, self.cell, (self.blur**2 - _CAMERA_BLUR**2) ** 0.5, self.root)
+        return self._described([frame], centres[None])[0]
+
+    def _described(self, frames: Sequence[Pixels], centres: Floats) -> Floats:
+        return sift_descriptors(frames, centres, self.cell, (self.blur**2 - _CAMERA_BLUR**2) ** 0.5, self.root)
 
 
 @cache

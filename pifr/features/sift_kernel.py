@@ -4,6 +4,7 @@ Frames are small, so each pass runs over the flattened frame, where it vectorise
 that nothing reads. Unsigned indices spare Numba its test for negative ones.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -18,13 +19,12 @@ _A1, _A3, _A5, _A7, _A9 = (np.array([0.9998660, -0.3302995, 0.1801410, -0.085133
 _kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
-def sift_descriptors(frame: Pixels, centres: Floats, cell: float, sigma: float, root: bool) -> Floats:
-    """(centres, 128), after a Gaussian blur of `sigma`."""
-    descriptors = np.zeros((len(centres), 128), np.float32)
-    if min(frame.shape) > 2:
-        pixels, places = np.ascontiguousarray(frame).view(), np.ascontiguousarray(centres, float)
-        pixels.flags.writeable = False  # so that one compiled version serves every frame
-        _describe_frame(pixels, *_blur_plan(sigma, frame.shape), places, float(cell), root, descriptors)
+def sift_descriptors(frames: Sequence[Pixels], centres: Floats, cell: float, sigma: float, root: bool) -> Floats:
+    """(frames, places, 128) for (frames, places, 2) centres, after a Gaussian blur of `sigma`."""
+    descriptors, shape = np.zeros((*centres.shape[:2], 128), np.float32), frames[0].shape
+    if min(shape) > 2:
+        stack, places = np.array(frames, order="C"), np.array(centres, float, order="C")
+        _describe_frames(stack, *_blur_plan(sigma, shape), places, float(cell), root, descriptors)
     return descriptors
 
 
@@ -38,20 +38,20 @@ def _blur_plan(sigma: float, shape: tuple[int, ...]) -> tuple[Floats, Ints, Ints
 
 
 @_kernel
-def _describe_frame(
-    frame: Array, taps: Array, rows: Array, columns: Array, centres: Array, cell: float, root: bool, descriptors: Array
+def _describe_frames(
+    frames: Array, taps: Array, rows: Array, columns: Array, centres: Array, cell: float, root: bool, descriptors: Array
 ) -> None:
-    stride = len(columns)
+    stride, (count, height, width) = len(columns), frames.shape
     padded = np.empty(len(rows) * stride, f32)
-    for y in range(len(rows)):
-        line, target = frame[rows[y]], padded[y * stride :]
-        for x in range(stride):
-            target[x] = line[columns[x]]
-    smooth = _convolved(_convolved(padded, taps, stride), taps, 1)
-    planes = _by_direction(smooth, stride, frame.shape[0] - 2, frame.shape[1] - 2)
-    _pool(planes, centres, cell, descriptors)
-    for place in range(len(centres)):
-        _normalise(descriptors[place], root)
+    for frame in range(count):
+        for y in range(len(rows)):
+            line, target = frames[frame, rows[y]], padded[y * stride :]
+            for x in range(stride):
+                target[x] = line[columns[x]]
+        smooth = _convolved(_convolved(padded, taps, stride), taps, 1)
+        _pool(_by_direction(smooth, stride, height - 2, width - 2), centres[frame], cell, descriptors[frame])
+        for place in range(centres.shape[1]):
+            _normalise(descriptors[frame, place], root)
 
 
 @_kernel

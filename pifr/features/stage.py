@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -34,8 +35,8 @@ _PART_BYTES = 1 << 30  # workers never run further ahead of the disk than this
 
 class _Block(NamedTuple):
     features: Floats  # (n, blocks, values)
-    points: Floats  # (n, 68, 2) in the frames, or empty
-    digests: list[str]
+    points: Floats | None  # (n, 68, 2) in the frames
+    digests: Sequence[str]
 
 
 def complete(recipe: Recipe, has_landmarks: bool = False) -> Recipe:
@@ -90,7 +91,8 @@ def extract_features(
     def features() -> Iterator[Floats]:
         for block in blocks:
             digests.extend(block.digests)
-            points.append(block.points)
+            if block.points is not None:
+                points.append(block.points.astype(np.float32))
             yield block.features
 
     with artifacts.writing(output, "features") as writer:
@@ -139,7 +141,14 @@ def _describe(
 
     def blocks() -> Iterator[_Block]:
         # Each image is described alone, so the size of a block changes no value.
-        images = max(1, min(_BLOCK_BYTES // first.nbytes, _BLOCK_IMAGES, len(files) // _LEAST_BLOCKS))
+        images = max(
+            1,
+            min(
+                _BLOCK_BYTES // max(first.nbytes, math.prod(recipe.size or ())),
+                _BLOCK_IMAGES,
+                len(files) // _LEAST_BLOCKS,
+            ),
+        )
         spans = row_blocks(len(files), images)
         parts = row_blocks(len(spans), max(1, _PART_BYTES // (images * first.nbytes)))
         for number, part in enumerate(parts, 1):
@@ -151,9 +160,6 @@ def _describe(
 
 
 def _describe_block(recipe: Recipe, extractor: Extractor, task: tuple[Sequence[str], Faces | None]) -> _Block:
-    features, points, digests = [], [], []
-    for frame in cut_frames(*task, recipe, extractor):
-        features.append(extractor.describe(frame.pixels, frame.points))
-        points += [] if frame.points is None else [frame.points]
-        digests.append(frame.digest)
-    return _Block(np.array(features, np.float32), np.array(points, np.float32), digests)
+    frames, marks, digests = zip(*cut_frames(*task, recipe, extractor), strict=True)
+    points = None if marks[0] is None else np.array(marks)
+    return _Block(extractor.describe_all(frames, points), points, digests)

@@ -10,7 +10,7 @@ from pifr import artifacts
 from pifr.errors import InputError
 from pifr.features import stage
 from pifr.features.recipe import Recipe
-from pifr.features.stage import complete, extract_features, needs_landmarks
+from pifr.features.stage import build_extractor, complete, extract_features, needs_landmarks
 from pifr.images import load_image
 from pifr.parallel import workers
 
@@ -111,3 +111,13 @@ def test_pixels_import_nothing_heavy(dataset, tmp_path):
         "print(sys.modules.keys() & {'numba', 'scipy', 'sklearn', 'dlib', 'matplotlib'})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).strip() == "set()"
+
+
+@pytest.mark.parametrize("at", ["grid", "landmarks"])
+@pytest.mark.parametrize("extractor", ["sift", "lbp", "hog"])
+def test_a_frame_is_described_alike_alone_and_among_others(extractor, at):
+    random = np.random.default_rng(0)
+    frames, points = random.integers(256, size=(5, 61, 47), dtype=np.uint8), random.uniform(-5, 60, (5, 68, 2))
+    built = build_extractor(Recipe(extractor=extractor, parameters={"at": at}))
+    alone = [built.describe(*pair) for pair in zip(frames, points, strict=True)]
+    np.testing.assert_array_equal(built.describe_all(list(frames), points), alone)
