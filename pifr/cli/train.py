@@ -58,10 +58,10 @@ def train_dpfd(pfd: bool, **arguments: Any) -> None:
 @click.option("--encoders", type=int, help="How many random faces each subject gets.")
 @click.option("--hidden", type=int, help="Units in each encoder. [default: half the training subjects]")
 @click.option("--outputs", type=int, help="Values in each random face.")
-@click.option("--iterations", type=int)
+@click.option("--iterations", type=int, help="Of L-BFGS, after the closed-form start.")
 @click.option("--model", type=click.IntRange(1, 2), help="2 gives each pose its own first layer.")
-@click.option("--target", type=click.Choice(["random", "frontal"]))
-@click.option("--penalty", type=click.Choice(["l1", "l2"]))
+@click.option("--target", type=click.Choice(["random", "frontal"]), help="What a subject's images are mapped to.")
+@click.option("--penalty", type=click.Choice(["l1", "l2"]), help="On the weights; l1 makes them sparse.")
 @click.option("--lambda", "strength", type=float, help="The penalty's weight, on both layers.")
 @click.option(
     "--true-poses", is_flag=True, help="Use test images' given poses, not estimated ones. Tables then mark the row."
