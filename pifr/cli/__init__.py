@@ -1,5 +1,6 @@
 """The `pifr` command. Commands import their libraries only when they run, so that help and completion are instant."""
 
+import gc
 import logging
 import os
 import sys
@@ -97,7 +98,10 @@ def main() -> None:
     # pifr spreads work over threads itself, so BLAS need not start any.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     end_promptly_on_signals()
-    pifr(prog_name="pifr")
+    try:
+        pifr(prog_name="pifr")
+    finally:
+        gc.freeze()  # Python's last collections over pandas and Numba would take tenths of a second
 
 
 def _reason(error: Exception) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from pifr import artifacts
-from pifr.arrays import Bools, Floats, Ints, Texts
+from pifr.arrays import Array, Bools, Floats, Ints, Texts
 from pifr.errors import InputError
 from pifr.experiment.scoring import MAX_KEPT_SCORES, Outcome
 from pifr.experiment.splits import Split
@@ -43,6 +43,11 @@ class Trial:
     def subjects(self) -> Texts:
         """The gallery's subjects, in the order of the scores' columns."""
         return np.unique(artifacts.column_array(self.gallery["subject"]))
+
+    @cached_property
+    def truth(self) -> Ints:
+        """Each probe's place among the `subjects`, or -1."""
+        return pd.Index(self.subjects).get_indexer(pd.Index(self.probes["subject"]))
 
 
 class Comparisons(NamedTuple):
@@ -76,30 +81,32 @@ class Result:
             table = pd.concat([outcome.attempts, trial.probes.iloc[rows].reset_index(drop=True)], axis=1)
             if "same" in table:
                 other = trial.gallery.iloc[rows]
-                table = table.assign(other=other["subject"].to_numpy(), other_id=other["id"].to_numpy())
+                table = table.assign(other=other["subject"].array, other_id=other["id"].array)
             else:
                 table = table.assign(
-                    other=trial.subjects[table["nearest"]], mated=table["subject"].isin(trial.subjects)
+                    other=pd.Index(trial.subjects)[table["nearest"].to_numpy()], mated=trial.truth[rows] >= 0
                 )
             joined.append(table.assign(trial=name))
         return pd.concat(joined, ignore_index=True)
 
     def comparisons(self, row_id: str) -> Comparisons:
+        """The scores may be the result's own, so they must not be written to."""
         scores, same, widths = [], [], []
         for _, trial, outcome in self.parts(row_id):
-            probes = trial.probes.iloc[outcome.attempts["probe"].to_numpy()]
-            if "same" in probes:
-                matrix, matches = outcome.attempts[["score"]].to_numpy(), probes[["same"]].to_numpy()
+            rows = outcome.attempts["probe"].to_numpy()
+            if "same" in trial.probes:
+                matrix, matches = outcome.attempts["score"].to_numpy()[:, None], trial.probes["same"].to_numpy()[rows]
             elif outcome.scores is None:
                 raise InputError(f"{row_id} made over {MAX_KEPT_SCORES:,} comparisons, so only its ranks were kept")
             else:
-                own = pd.Index(trial.subjects).get_indexer(pd.Index(probes["subject"]))
-                matrix, matches = outcome.scores, own[:, None] == np.arange(len(trial.subjects))
+                own = trial.truth[rows]
+                matrix, matches = outcome.scores, np.zeros(outcome.scores.shape, bool)
+                matches[own >= 0, own[own >= 0]] = True
             scores.append(matrix.ravel())
             same.append(matches.ravel())
             widths.append(np.full(len(matrix), matrix.shape[1]))
-        repeats = np.concatenate(widths)
-        return Comparisons(np.concatenate(scores), np.concatenate(same), np.repeat(np.arange(len(repeats)), repeats))
+        repeats = _joined(widths)
+        return Comparisons(_joined(scores), _joined(same), np.arange(len(repeats), dtype=np.int32).repeat(repeats))
 
     def save(self, path: str | Path) -> None:
         with artifacts.writing(Path(path), "result") as writer:
@@ -141,6 +148,10 @@ class Result:
         if len(parts.facts) != sum(map(len, outcomes.values())):
             raise artifact.damaged("it holds attempts that belong to no row")
         return cls(summary, trials, outcomes)
+
+
+def _joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _restore_trial(artifact: artifacts.Artifact, prefix: str, task: str) -> Trial:
