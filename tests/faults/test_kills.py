@@ -113,9 +113,8 @@ def test_a_kill_loses_nothing_and_a_rerun_gives_the_same(trial):
 
 
 def test_a_full_disk_is_one_error_and_loses_nothing(trial):
-    largest = max(
-        path.stat().st_size for path in trial.folder.rglob("*") if path.is_file() and path.stat().st_mtime > 0
-    )
+    written = [path.stat() for path in trial.folder.rglob("*") if path.is_file()]
+    largest = max((status.st_size for status in written if status.st_mtime), default=100)  # `match` keeps no file
     for size in (0, largest - 1):
         ended = trial(limits={"RLIMIT_FSIZE": size})
         assert (ended.code, "Traceback" in ended.stderr) == (2, False), ended.stderr

@@ -10,6 +10,8 @@ from numpy.lib import format as npy
 
 from pifr import images, npz
 
+pytestmark = pytest.mark.slow
+
 CAP = {"RLIMIT_AS": 200 << 20}
 
 

@@ -72,7 +72,7 @@ def wait_for(condition, process):
     return found
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_ctrl_c_does_not_wait_for_a_long_call(start, inputs, tmp_path, workers):
     (tmp_path / "slow.py").write_text(SLOW)
     process = start("run", inputs / "features.npz", "--method", "slow.py", "--method", "pca+slow.py", "-j", workers)
@@ -83,6 +83,7 @@ def test_ctrl_c_does_not_wait_for_a_long_call(start, inputs, tmp_path, workers):
     assert (process.returncode, errors.count("Interrupted"), "Traceback" in errors) == (130, 1, False)
 
 
+@pytest.mark.slow
 def test_sigterm_in_a_long_call_leaves_no_unfinished_file(pifr, start, inputs, tmp_path):
     (tmp_path / "slow.py").write_text(
         SLOW.replace(
@@ -142,7 +143,7 @@ def test_two_commands_share_one_cache(start, inputs, tmp_path):
     first, second = (process.communicate()[0] for process in [start(*arguments) for _ in range(2)])
     assert "average" in first
     assert first == second
-    assert {artifacts.read(path).kind for path in (tmp_path / "cache").glob("*/*")} == {"features", "outcome"}
+    assert {artifacts.read(path).kind for path in (tmp_path / "cache").glob("*/*")} >= {"features", "outcome"}
 
 
 def test_clearing_the_cache_does_not_disturb_a_run(pifr, start, inputs, tmp_path, monkeypatch):

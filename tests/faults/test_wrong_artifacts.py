@@ -172,8 +172,7 @@ def damages(name):
     # The first release listed no contents, so there the loaders' own checks have to do.
     unlisted = {key: value for key, value in metadata.items() if key != "contents"}
     for how, edited in edited_arrays(arrays):
-        if ".step" not in how:
-            yield f"unlisted {how}", lambda edited=edited: save(unlisted, edited), False
+        yield f"unlisted {how}", lambda edited=edited: save(unlisted, edited), False
     for how, edited in edited_metadata(unlisted):
         yield how, lambda edited=edited: save(edited, arrays), False
 
