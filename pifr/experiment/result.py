@@ -131,7 +131,7 @@ class Result:
             raise artifact.damaged(f"its metadata lack {absent}")
         if not summary.is_whole:
             raise artifact.damaged("its cells are not one for each row, column and metric")
-        if not all(0 <= cell.value <= 100 for cell in summary.cells if cell.value is not None):
+        if any(round(abs(cell.value - 50), 6) > 50 for cell in summary.cells if cell.value is not None):
             raise artifact.damaged("one of its figures is no percentage")
         if parts.outcomes.keys() != {row.id for row in summary.rows if row.skipped is None}:
             raise artifact.damaged("its measured rows are not those whose attempts it holds")

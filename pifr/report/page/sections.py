@@ -84,7 +84,7 @@ def _intervals(summary: Summary, metric: str) -> Grid:
 
     def text(cell: Cell) -> str:
         if cell.interval is None:
-            return ""
+            return grids.count_text(cell)
         count = grids.count_text(cell) or f"of {cell.total}"
         return f"{cell.interval[0]:.{digits}f}\N{EN DASH}{cell.interval[1]:.{digits}f}\n{count}"
 
