@@ -1,61 +1,83 @@
-"""DPFD against the paper's formulas in NumPy, on generated features of SIFT's shape, with all cores for both.
+"""DPFD against the paper's formulas in NumPy, on generated features of SIFT's shape."""
 
-    python benchmarks/dpfd.py [--probes N] [--gallery N]
-
-Exits 1 if the two sides' distances disagree.
-"""
-
-import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
-import click
-import dpfd_reference as reference
 import numpy as np
-from tabulate import tabulate
-from timing import timed
 
-from pifr.arrays import Floats, Ints, Texts
+from benchmarks import dpfd_reference as reference
+from benchmarks.harness import Agreement, Row, compare
+from benchmarks.multiply_rate import beside_multiply_rate
+from benchmarks.posed_features import BLOCK_WIDTH, BLOCKS, POSES, posed_features, unseen_images
+from pifr.arrays import Floats
 from pifr.methods.dpfd import Dpfd
-from pifr.parallel import parallel_map, row_blocks, worker_count
+from pifr.parallel import parallel_map, row_blocks, workers
 
-BLOCKS, WIDTH = 15, 128
-POSES = "-30", "0", "30"
 TRAINING_PEOPLE = 100
+DIMENSIONS, RIDGE = 32, 0.001
 TOLERANCE = 1e-4  # of the median distance
 SAMPLED_TOLERANCE = 0.05  # where the reference sees only a sample of the mismatched pairs
+FEWER_BYTES = 20
+EXPLICIT = "explicit float32 descriptors with BLAS"
 
 Model = list[list[reference.Region]]
 
 
-class Row(NamedTuple):
-    work: str
-    reference: float
-    pifr: float
-    difference: float
-    tolerance: float = TOLERANCE
+def rows() -> Iterator[Row]:
+    small = training(lights=1, sampled=False)
+    yield small
+    yield training(lights=5, sampled=True)
+    assert small.theirs
+    method, model = small.ours.answer, [[region.in_float32() for region in block] for block in small.theirs.answer]
+
+    sides = partial(_compact, method, 500, 237, True), {EXPLICIT: partial(_explicit, model, 500, 237, True)}
+    row = compare("DPFD, describe and match", "500 x 237", *sides, _agreement, target=15, repeats=4)
+    image = unseen_images(1, seed=2).features
+    compact, explicit = method.transform(image).nbytes, describe_explicitly(model, image).nbytes
+    missed = f", MISSED {FEWER_BYTES}x" * (explicit < FEWER_BYTES * compact)
+    yield replace(row, note=f"a descriptor has {compact:,} bytes for {explicit:,}: {explicit / compact:.0f}x{missed}")
+
+    sides = partial(_compact, method, 2000, 1000, False), {EXPLICIT: partial(_explicit, model, 2000, 1000, False)}
+    row = compare("DPFD, match", "2,000 x 1,000", *sides, _agreement, target=5, repeats=1)
+    vectors = method.subspaces // method.regions
+    yield replace(row, note=beside_multiply_rate(2 * 2000 * 1000 * vectors * compact / 4, row.ours.seconds))
 
 
-def generate(people: int, lights: int, seed: int) -> tuple[Floats, Texts, Texts]:
-    """Features, poses and subjects. Each pose shows the same identity factors through other loadings."""
-    world, rng = np.random.default_rng(0), np.random.default_rng(seed)
-    loadings = world.normal(size=(200, BLOCKS * WIDTH)) + 0.5 * world.normal(size=(len(POSES), 200, BLOCKS * WIDTH))
-    factors = rng.normal(size=(people, 1, 200)) + 0.5 * rng.normal(size=(len(POSES), people, lights, 200))
-    features = (factors.reshape(len(POSES), -1, 200) * 0.98 ** np.arange(200) @ loadings).reshape(-1, BLOCKS * WIDTH)
-    subjects = np.tile(np.repeat(np.arange(people), lights), len(POSES)).astype(str)
-    return (features + rng.normal(size=features.shape)).astype(np.float32), np.repeat(POSES, people * lights), subjects
+def training(lights: int, sampled: bool) -> Row:
+    """With `sampled`, the reference lists only as many mismatched pairs as matched ones, as is usual for KISSME."""
+
+    def agree(method: Dpfd, model: Model) -> Agreement:
+        scores, distances = _compact(method, 20, 20, True)(), _explicit(model, 20, 20, True)()
+        return _agreement(scores, distances, SAMPLED_TOLERANCE if sampled else TOLERANCE)
+
+    images = TRAINING_PEOPLE * len(POSES) * lights
+    peer = {f"the paper's formulas, listing {'some' if sampled else 'all'} pairs": partial(_listing, lights, sampled)}
+    row = compare("DPFD, train", f"{images:,} images", partial(_training, lights), peer, agree, target=10, repeats=1)
+    return replace(
+        row, note=beside_multiply_rate(training_operations(row.ours.answer, images), row.ours.seconds, "float64")
+    )
 
 
-def unseen_images(count: int, seed: int) -> Floats:
-    return generate(-(-count // len(POSES)), 1, seed)[0][:count]
+def training_operations(method: Dpfd, images: int) -> float:
+    """A Gram matrix counts as half a product, an inverse as 2 n^3, a full eigenproblem as 14/3 n^3 and an SVD as 13."""
+    width, stops, d = BLOCK_WIDTH, len(POSES), DIMENSIONS
+    vectors, rank = method.subspaces // method.regions, method.offsets_.shape[-1]
+    side, span, (short, long) = vectors * d, stops * d, sorted((images // stops, width))
 
+    def axes(short: int, long: int, kept: int) -> float:
+        return short**2 * long + 14 / 3 * short**3 + 2 * short * long * kept
 
-def difference(scores: Floats, distances: Floats) -> float:
-    return float(np.abs(scores + distances).max() / np.median(distances))
+    path = stops * axes(short, long, d * (short < width)) + (stops - 1) * (13 * d**3 + 6 * width * d**2)
+    covariances = axes(span, width, span) + 2 * images * span * (width + span)
+    metric = 2 * span * side * (width + 2 * span + 2 * side) + (2 * 2 + 14 / 3 + 2) * side**3
+    maps = axes(side, width, rank) + 2 * side * rank * (2 * width + side + vectors * rank)
+    return BLOCKS * (path + covariances + method.regions * (metric + maps))
 
 
 def describe_explicitly(model: Model, features: Floats) -> Floats:
-    descriptors = np.empty((len(features), len(model) * len(model[0]) * WIDTH * (WIDTH + 1) // 2), np.float32)
+    length = len(model) * len(model[0]) * BLOCK_WIDTH * (BLOCK_WIDTH + 1) // 2
+    descriptors = np.empty((len(features), length), np.float32)
 
     def fill(rows: slice) -> None:
         descriptors[rows] = reference.describe(model, features[rows])
@@ -64,65 +86,40 @@ def describe_explicitly(model: Model, features: Floats) -> Floats:
     return descriptors
 
 
-def explicit_distances(model: Model, probes: Floats, gallery: Floats) -> Floats:
-    return reference.squared_distances(describe_explicitly(model, probes), describe_explicitly(model, gallery))
+def _agreement(scores: Floats, distances: Floats, tolerance: float = TOLERANCE) -> Agreement:
+    gap = float(np.abs(scores + distances).max() / np.median(distances))
+    return Agreement(gap <= tolerance, f"within {gap:.0e} of the median distance")
 
 
-def compact_scores(method: Dpfd, probes: Floats, gallery: Floats) -> Floats:
-    return method.compare(method.transform(probes), method.transform(gallery))
+def _training(lights: int) -> Callable[[], Dpfd]:
+    train = posed_features(TRAINING_PEOPLE, lights, seed=1)
+
+    @workers()
+    def work() -> Dpfd:
+        return Dpfd(DIMENSIONS, ridge=RIDGE).fit(train.features, train.poses, train.subjects, BLOCKS)
+
+    work()
+    return work
 
 
-def training(lights: int, sampled: bool) -> tuple[Row, Model, Dpfd]:
-    """With `sampled`, the reference lists only as many mismatched pairs as matched ones, as is usual for KISSME."""
-    features, poses, subjects = generate(TRAINING_PEOPLE, lights, seed=1)
-    method, seconds = timed(lambda: Dpfd().fit(features, poses, subjects, BLOCKS), repeats=3)
-    pairs = matched, mismatched = reference.listed_pairs(subjects)
+def _listing(lights: int, sampled: bool) -> Callable[[], Model]:
+    train = posed_features(TRAINING_PEOPLE, lights, seed=1)
+    pairs = matched, mismatched = reference.listed_pairs(train.subjects)
     if sampled:
         pairs = matched, np.random.default_rng(0).choice(mismatched, len(matched), replace=False)
-    groups: list[Ints] = [np.flatnonzero(poses == pose) for pose in POSES]
-    train = partial(
-        reference.train, poses=groups, pairs=pairs, blocks=1, dimensions=method.dimensions_[0], ridge=method.ridge
-    )
-    model, plain_seconds = timed(lambda: [block for [block] in parallel_map(train, np.hsplit(features, BLOCKS))])
-    probes, gallery = unseen_images(20, seed=2), unseen_images(20, seed=3)
-    gap = difference(compact_scores(method, probes, gallery), explicit_distances(model, probes, gallery))
-    work = f"Train on {len(features):,} images, listing {'some' if sampled else 'all'} pairs ({sum(map(len, pairs)):,})"
-    return Row(f"{work}, s", plain_seconds, seconds, gap, SAMPLED_TOLERANCE if sampled else TOLERANCE), model, method
+    poses = [np.flatnonzero(train.poses == pose) for pose in POSES]
+    fit = partial(reference.train, poses=poses, pairs=pairs, blocks=1, dimensions=DIMENSIONS, ridge=RIDGE)
+    return lambda: [block for [block] in parallel_map(fit, np.hsplit(train.features, BLOCKS))]
 
 
-def describing_and_matching(model: Model, method: Dpfd) -> list[Row]:
-    probes, gallery = unseen_images(500, seed=4), unseen_images(237, seed=5)
-    distances, plain_seconds = timed(lambda: explicit_distances(model, probes, gallery), repeats=3)
-    scores, seconds = timed(lambda: compact_scores(method, probes, gallery), repeats=3)
-    sizes = describe_explicitly(model, probes[:1]).nbytes / 1000, method.transform(probes[:1]).nbytes / 1000
-    gap = difference(scores, distances)
-    return [Row("Describe and match 500 x 237, s", plain_seconds, seconds, gap), Row("Descriptor, kB", *sizes, gap)]
+def _compact(method: Dpfd, probes: int, gallery: int, describes: bool) -> Callable[[], Floats]:
+    return workers()(_matching(method.transform, method.compare, probes, gallery, describes))
 
 
-def matching(model: Model, method: Dpfd, probe_count: int, gallery_count: int) -> Row:
-    """Explicit vectors this many would not fit in memory, so they are built and matched a block at a time."""
-    sides = unseen_images(probe_count, seed=6), unseen_images(gallery_count, seed=7)
-    distances, plain_seconds = np.zeros((probe_count, gallery_count)), 0.0
-    for block, *parts in zip(model, *(np.hsplit(side, BLOCKS) for side in sides), strict=True):
-        share, taken = timed(partial(reference.squared_distances, *(describe_explicitly([block], p) for p in parts)))
-        distances, plain_seconds = distances + share, plain_seconds + taken
-    scores, seconds = timed(partial(method.compare, *map(method.transform, sides)))
-    return Row(f"Match {probe_count:,} x {gallery_count:,}, s", plain_seconds, seconds, difference(scores, distances))
+def _explicit(model: Model, probes: int, gallery: int, describes: bool) -> Callable[[], Floats]:
+    return _matching(partial(describe_explicitly, model), reference.squared_distances, probes, gallery, describes)
 
 
-@click.command(help=__doc__)
-@click.option("--probes", default=2000, show_default=True, help="Probes in the large match.")
-@click.option("--gallery", default=1000, show_default=True, help="Gallery images in the large match.")
-def main(probes: int, gallery: int) -> None:
-    small, model, method = training(lights=1, sampled=False)
-    rows = [*describing_and_matching(model, method), matching(model, method, probes, gallery)]
-    rows += [small, training(lights=5, sampled=True)[0]]
-    table = [(row.work, row.reference, row.pifr, row.reference / row.pifr, row.difference) for row in rows]
-    headers = f"On {worker_count()} cores", "NumPy", "pifr", "Ratio", "Largest difference / median distance"
-    click.echo(tabulate(table, headers, "github", floatfmt=("", ".3f", ".3f", ".1f", ".0e")))
-    if failed := [row.work for row in rows if not row.difference <= row.tolerance]:
-        sys.exit(f"The distances disagree: {'; '.join(failed)}")
-
-
-if __name__ == "__main__":
-    main()
+def _matching(describe: Callable, match: Callable, probes: int, gallery: int, describes: bool) -> Callable[[], Floats]:
+    sides = unseen_images(probes, seed=2).features, unseen_images(gallery, seed=3).features
+    return (lambda: match(*map(describe, sides))) if describes else partial(match, *map(describe, sides))

@@ -16,6 +16,9 @@ class Region(NamedTuple):
     bases: Floats  # (vectors, width, dimensions)
     root: Floats | None  # the symmetric square root of the metric; PFD has none
 
+    def in_float32(self) -> "Region":
+        return Region(*(None if array is None else array.astype(np.float32) for array in self))
+
 
 def flow(first: Floats, second: Floats, times: Floats) -> list[Floats]:
     """Equation 1."""
@@ -81,7 +84,7 @@ def _with_metric(region: Region, block: Floats, pairs: tuple[Ints, Ints] | None,
 
 
 def _projections(region: Region, block: Floats) -> Floats:
-    means, bases = region.means.astype(block.dtype), region.bases.astype(block.dtype)
+    means, bases = (array.astype(block.dtype, copy=False) for array in region[:2])
     return np.hstack([(block - mean) @ basis @ basis.T for mean, basis in zip(means, bases, strict=True)])
 
 
@@ -95,7 +98,7 @@ def describe(model: list[list[Region]], features: Floats) -> Floats:
         for number, region in enumerate(model[index]):
             vectors = _projections(region, block)
             if region.root is not None:
-                vectors = vectors @ region.root.astype(features.dtype)
+                vectors = vectors @ region.root.astype(features.dtype, copy=False)
             basis = np.linalg.qr(vectors.reshape(len(block), -1, width).swapaxes(1, 2))[0]
             # With a copy, NumPy calls BLAS's general product, which is faster here than its symmetric one.
             outer = (basis @ basis.swapaxes(1, 2).copy()).reshape(len(block), -1)

@@ -1,0 +1,86 @@
+"""The inputs on which every method is timed, and pifr's side: fit, describe the gallery and the probes, and score."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.posed_features import BLOCK_WIDTH, BLOCKS, POSES, posed_features, unseen_images
+from pifr.arrays import Array
+from pifr.methods.batch import Batch
+from pifr.methods.chain import Chain
+from pifr.parallel import workers
+
+_FRAME, _RENDERED_PEOPLE = (96, 112), 4
+
+
+class Size(NamedTuple):
+    people: int  # in training, each seen once in three poses
+    pairs: int
+    gallery: int
+    probes: int
+
+
+SMALL, LARGE = Size(100, 600, 68, 272), Size(1000, 6000, 237, 3555)
+
+
+class Task(NamedTuple):
+    train: Batch
+    gallery: Batch
+    probes: Batch
+
+
+class Done(NamedTuple):
+    answer: Array  # the (probes, gallery) scores, or the probes' estimated poses
+    step: Any = None
+    fit_seconds: float = 0
+
+
+def features_task(size: Size, width: int = BLOCKS * BLOCK_WIDTH) -> Task:
+    train = posed_features(size.people, 1, 1, width).with_drawn_pairs()
+    assert train.pairs is not None and train.same is not None and train.folds is not None
+    some = slice(None, None, len(train.pairs) // size.pairs)
+    train = replace(train, pairs=train.pairs[some], same=train.same[some], folds=train.folds[some])
+    return Task(train, unseen_images(size.gallery, 2, width), unseen_images(size.probes, 3, width))
+
+
+def faces_task(size: Size) -> Task:
+    """Pixels and landmarks. The few rendered heads are repeated, which spares a method nothing."""
+    from pifr.datasets.synthetic.render import Camera, Light, Person, Sitting, View
+
+    def faces(poses: tuple[str, ...], count: int) -> Batch:
+        sittings = [Sitting(Person(f"benchmark{number}"), "first") for number in range(_RENDERED_PEOPLE)]
+        views = [View(sitting, Camera(_FRAME, int(pose))) for sitting in sittings for pose in poses]
+        pixels = np.array([view.image(Light()).ravel() for view in views], np.float32)
+        batch = Batch(pixels, frame_size=_FRAME, points=np.array([view.points for view in views]))
+        return batch.take(np.arange(count) % len(views))
+
+    gallery = faces(("0",), size.gallery)
+    return Task(gallery, gallery, faces(POSES, size.probes))
+
+
+def with_pifr(task: Task, spec: dict[str, Any]) -> Done:
+    chain = Chain([spec])
+    link = chain.links[0]
+    with workers():
+        started = time.perf_counter()
+        link.fit(task.train)
+        seconds = time.perf_counter() - started
+        if link.has("predict_poses"):
+            return Done(link.call("predict_poses", task.probes), link.step, seconds)
+        scores = chain.compare(chain.describe(task.probes, "probe"), chain.describe(task.gallery, "gallery"))
+    return Done(scores, link.step, seconds)
+
+
+def side(
+    run: Callable[[Task, dict[str, Any]], Done],
+    task: Callable[[Size], Task],
+    specs: dict[Size, dict[str, Any]],
+    size: Size,
+) -> Callable[[], Done]:
+    """A small run comes first, and loads what a large one needs."""
+    run(small := task(SMALL), specs[SMALL])
+    inputs = small if size == SMALL else task(size)
+    return lambda: run(inputs, specs[size])
