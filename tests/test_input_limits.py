@@ -160,7 +160,7 @@ CASES = {
         protocol("[rows.dpfd.grid]\n" + "".join(f'"dpfd.p{number}" = [1, 2]\n' for number in range(60))),
         "limit of 10,000 combinations",
     ),
-    "source-size.csv": (sized(2**31), "limit of 1,024 MB"),
+    "source-size.csv": (sized(2**33), "limit of 4,096 MB"),
     "source-device.csv": (lambda path: path.symlink_to("/dev/zero"), "is a device"),
     "source-rows.csv": (text("path,subject" + "".join(f",c{n}" for n in range(4000)) + "\na,b" * 100_000), "limit"),
     "source-cell.csv": (text("path,subject\na," + "b" * 100_000 + "\na,b" * 100_000), "limit of 20 times"),

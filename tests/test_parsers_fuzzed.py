@@ -28,7 +28,7 @@ from pifr.experiment.provenance import outline
 from pifr.experiment.rows import choose_rows
 from pifr.experiment.score_files import read_scores
 from pifr.landmarks.annotations import read_annotations
-from pifr.landmarks.fitting import face_from_annotation
+from pifr.landmarks.fitting import faces_from_annotations
 from pifr.report.baselines import read_baseline
 from pifr.unpacking import unpack
 
@@ -99,7 +99,7 @@ def parsers(root):
     assign_split(own, root / "split.csv")
 
     def faces(path):
-        found = [face_from_annotation(mark) for mark in read_annotations(path, own).values()]
+        found = faces_from_annotations(list(read_annotations(path, own).values())).values()
         assert all(np.isfinite(face.points).all() for face in found)
 
     def measured(path):

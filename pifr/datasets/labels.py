@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from unicodedata import normalize
 
 import pandas as pd
 
-from pifr.datasets.text_tables import TextTable
+from pifr.datasets.text_tables import TextTable, coded_text
 from pifr.poses import canonical_pose
 
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
@@ -27,16 +28,29 @@ def folded(name: str) -> str:
 
 def composed(names: pd.Series) -> pd.Series:
     """Each name `plain`."""
-    spelling = {name: plain(name) for name in names.unique().tolist()}
-    return names if all(map(str.__eq__, spelling, spelling.values())) else names.map(spelling).astype(str)
+    return respelled(names, plain)
+
+
+def respelled(names: pd.Series, spell: Callable[[str], str]) -> pd.Series:
+    """A column of text or of categories, with each distinct name spelled once."""
+    typed = _distinct(names)
+    if (spelled := list(map(spell, typed))) == typed:
+        return names
+    if isinstance(names.dtype, pd.CategoricalDtype):
+        return pd.Series(coded_text(names.cat.codes.to_numpy(), dict(enumerate(spelled))), names.index)
+    return names.map(dict(zip(typed, spelled, strict=True))).astype(str)
+
+
+def _distinct(names: pd.Series) -> list[str]:
+    return (names.cat.categories if isinstance(names.dtype, pd.CategoricalDtype) else names.unique()).tolist()
 
 
 def unified_poses(poses: pd.Series) -> pd.Series:
     """Canonical poses. A name that stands in several letter cases goes to lower case."""
-    spelling = {pose: canonical_pose(plain(pose)) for pose in poses.unique().tolist()}
+    spelling = {pose: canonical_pose(plain(pose)) for pose in _distinct(poses)}
     cases = Counter(name.lower() for name in set(spelling.values()))
     unified = {pose: name.lower() if cases[name.lower()] > 1 else name for pose, name in spelling.items()}
-    return poses.map(unified).astype(str)
+    return respelled(poses, unified.__getitem__)
 
 
 def read_subjects(table: TextTable, *columns: str) -> list[pd.Series]:
@@ -45,7 +59,7 @@ def read_subjects(table: TextTable, *columns: str) -> list[pd.Series]:
     spellings: dict[str, str] = {}
     for column, names in zip(columns, subjects, strict=True):
         table.refuse(names == "", column, "is empty")
-        for name in names.unique().tolist():
+        for name in _distinct(names):
             if (other := spellings.setdefault(name.lower(), name)) != name:
                 cause = f"differs from {other!r} only in letter case; spell one subject one way"
                 table.refuse(names == name, column, cause)

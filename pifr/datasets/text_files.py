@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from pifr.errors import InputError
 
-MAX_TEXT_BYTES = 1 << 30
+MAX_TEXT_BYTES = 4 << 30
 MAX_LIST_BYTES = 64 << 20
 _WITH_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 

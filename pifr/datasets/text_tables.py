@@ -3,18 +3,19 @@
 import csv
 import re
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from pifr.arrays import Floats
+from pifr.arrays import Floats, Ints
 from pifr.datasets.numerals import MAYBE_THOUSANDS, SURELY_DECIMAL, to_numbers
-from pifr.datasets.text_files import column_name, line_error, read_text
+from pifr.datasets.text_files import MAX_TEXT_BYTES, column_name, line_error, read_text
 from pifr.datasets.text_files import read_words as read_words
 from pifr.errors import InputError, some_of
 from pifr.files import atomic_write
@@ -23,10 +24,12 @@ MAX_COLUMNS = 5000
 MAX_PADDING = 20  # times the file's size, for a table whose every cell is as long as its column's longest
 _FREE_PADDING = 30_000_000
 _CELL_OVERHEAD = 8
+PLAIN_FROM_BYTES = 4 << 20  # where loading Polars pays
 _HEADER_WITHIN_ROWS = 100
+_HEAD_BYTES = 1 << 18
 _BLOCK_ROWS = 128  # few enough for the processor's cache, and for the garbage collector
 _SEPARATORS = ",;\t"
-_NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"})
+_NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "+nan", "null", "none"})
 _NEEDS_GUARD = re.compile(r"'*[=+@\s-]")
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -46,8 +49,8 @@ class TextTable:
     def refuse(self, faulty: pd.Series, column: str, cause: str) -> None:
         """Raise for the first row that is `faulty`, quoting its cell."""
         if faulty.any():
-            line, others = faulty.idxmax(), int(faulty.sum()) - 1
-            cell = (self.cells if column in self.cells else self.numbers)[column][faulty].iloc[0]
+            line, others = int(faulty.index[faulty].min()), int(faulty.sum()) - 1
+            cell = (self.cells if column in self.cells else self.numbers)[column].loc[line]
             shown = cell[:200] if isinstance(cell, str) else "" if np.isnan(cell) else f"{cell:g}"
             raise line_error(
                 self.path, line, f"{column} {shown!r} {cause}" + f" ({others} more like it)" * (others > 0)
@@ -67,49 +70,31 @@ def read_table(
     required: Sequence[str | tuple[str, ...]],
     numeric: Callable[[list[str]], list[str]] = lambda header: [],
     may_be_empty: Collection[str] = (),
+    categories: bool = False,
 ) -> TextTable:
     """Read the table whose header is the first row with every `required` column. Those have text in every row.
 
     A tuple lists the names that one column may have; the table calls it by the first. `numeric` picks from the header
-    the columns to read as numbers, or raises an `InputError` about it. Text comes `unguarded`.
+    the columns to read as numbers, or raises an `InputError` about it. Text comes `unguarded`, and for a table of
+    millions of rows best as `categories`.
     """
     choices = [(names,) if isinstance(names, str) else names for names in required]
-    text = read_text(path)
-    rows, header_line, headings = _find_header(path, text, choices)
-    try:
-        header = _checked_header(headings, choices)
-        numbers = _NumberColumns(path, numeric(header))
-    except InputError as error:
-        raise line_error(path, header_line, str(error)) from None
-    texts: dict[str, list[str]] = {name: [] for name in header if name and name not in numbers.names}
-    lines: list[int] = []
-    longest = dict.fromkeys(texts, 0)
-    for block_lines, columns in _blocks(path, rows, headings, header):
-        lines += block_lines
-        numbers.add(block_lines, columns)
-        for name, cells in texts.items():
-            cells += (added := _tidied(columns[name]))
-            longest[name] = max(longest[name], *map(len, added))
-        # Artifacts store text at its column's full width, and short rows are filled up.
-        if len(lines) * (sum(longest.values()) + _CELL_OVERHEAD * len(header)) > _FREE_PADDING + MAX_PADDING * len(
-            text
-        ):
-            raise line_error(
-                path,
-                lines[-1],
-                f"with full rows and even columns, the table is over the limit of {MAX_PADDING} times the file's size; "
-                f"remove unused columns, or shorten the longest cells of {max(longest, key=longest.__getitem__)!r}",
-            )
-    if not lines:
-        raise line_error(path, header_line, "there are no rows under the header")
-    del text, rows
-    index = pd.Index(np.array(lines))
-    values = pd.DataFrame(numbers.finish(texts.values()), index, numbers.names, copy=False)
-    table = TextTable(path, pd.DataFrame(texts, index, dtype=str), values)
+    find_header = partial(_find_header, path, choices, numeric)
+    table = _read_plain(path, find_header) or _read_any(path, find_header)
+    table = replace(table, cells=table.cells.astype("category" if categories else str))
     for name, *_ in choices:
-        if name in texts and name not in may_be_empty:
+        if name in table.cells and name not in may_be_empty:
             table.refuse_empty(name)
     return table
+
+
+def coded_text(codes: Ints, cells: Mapping[int, str]) -> pd.Categorical:
+    """The column that has the `cells` of these `codes`. Cells may repeat; the categories come in order."""
+    places, categories = pd.factorize(np.array(list(cells.values()), dtype=object), sort=True)
+    recoding = np.zeros(max(cells) + 1, np.min_scalar_type(-1 - len(places)))
+    recoding[list(cells)] = places
+    recoded = recoding[codes] if len(categories) > 1 else np.zeros(len(codes), np.int8)
+    return pd.Categorical.from_codes(recoded, pd.Index(categories, dtype=str), validate=False)
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
@@ -132,6 +117,85 @@ def guarded(cell: str) -> str:
 
 def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
+
+
+class _Header(NamedTuple):
+    line: int
+    separator: str
+    headings: list[str]  # as typed
+    names: list[str]  # up to the last column that has one
+    numeric: list[str]
+    rows: Rows  # those that follow
+
+
+def _read_any(path: Path, find_header: Callable[[str], _Header]) -> TextTable:
+    text = read_text(path)
+    header, size = find_header(text), len(text)
+    del text
+    numbers = _NumberColumns(path, header.numeric)
+    texts: dict[str, list[str]] = {name: [] for name in header.names if name and name not in header.numeric}
+    lines: list[int] = []
+    longest = dict.fromkeys(texts, 0)
+    for block_lines, columns in _blocks(path, header):
+        lines += block_lines
+        numbers.add(block_lines, columns)
+        for name, cells in texts.items():
+            cells += (added := _tidied(columns[name]))
+            longest[name] = max(longest[name], *map(len, added))
+        _refuse_padding(path, header, lines, longest, size)
+    if not lines:
+        raise line_error(path, header.line, "there are no rows under the header")
+    index = pd.Index(np.array(lines))
+    values = pd.DataFrame(numbers.finish(texts.values()), index, header.numeric, copy=False)
+    return TextTable(path, pd.DataFrame(texts, index, dtype=str), values)
+
+
+def _read_plain(path: Path, find_header: Callable[[str], _Header]) -> TextTable | None:
+    """What `_read_any` gives, several times as quickly, for a large file of numbers that has nothing unusual."""
+    try:
+        if not PLAIN_FROM_BYTES <= (size := path.stat().st_size) <= MAX_TEXT_BYTES:
+            return None
+        with path.open("rb") as stream:
+            head = (
+                stream.read(_HEAD_BYTES)
+                .rpartition(b"\n")[0]
+                .decode("utf-8-sig")
+                .replace("\r\n", "\n")
+                .removesuffix("\r")
+            )
+        header = find_header(head)
+    except (OSError, ValueError):
+        return None
+    if not header.numeric or "" in header.names[1:] or "\r" in head or "\0" in head:
+        return None
+    from pifr.datasets.plain_tables import read_body
+
+    places = [header.names.index(name) for name in header.numeric]
+    body = read_body(path, header.line, header.separator, len(header.names), places)
+    if body is None or not len(body.lines):
+        return None
+    texts = {
+        name: coded_text(codes, dict(zip(cells, _tidied(list(cells.values())), strict=True)))
+        for place, (codes, cells) in body.texts.items()
+        if (name := header.names[place])
+    }
+    longest = {name: max(map(len, column.categories.tolist())) for name, column in texts.items()}
+    _refuse_padding(path, header, body.lines, longest, size)
+    index = pd.Index(body.lines, copy=False)
+    return TextTable(
+        path, pd.DataFrame(texts, index, copy=False), pd.DataFrame(body.numbers, index, header.numeric, copy=False)
+    )
+
+
+def _refuse_padding(path: Path, header: _Header, lines: list[int] | Ints, longest: dict[str, int], size: int) -> None:
+    """Artifacts store text at its column's full width, and short rows are filled up."""
+    if len(lines) * (sum(longest.values()) + _CELL_OVERHEAD * len(header.names)) > _FREE_PADDING + MAX_PADDING * size:
+        raise line_error(
+            path,
+            lines[-1],
+            f"with full rows and even columns, the table is over the limit of {MAX_PADDING} times the file's size; "
+            f"remove unused columns, or shorten the longest cells of {max(longest, key=longest.__getitem__)!r}",
+        )
 
 
 class _NumberColumns:
@@ -206,8 +270,19 @@ def _rows(path: Path, text: str, separator: str) -> Rows:
         raise line_error(path, line, f"{error}; is a quotation mark left open?") from error
 
 
-def _find_header(path: Path, text: str, choices: list[tuple[str, ...]]) -> tuple[Rows, int, list[str]]:
-    """The rows after the header, its line and its cells. The separator is the one that reveals the header."""
+def _find_header(
+    path: Path, choices: list[tuple[str, ...]], numeric: Callable[[list[str]], list[str]], text: str
+) -> _Header:
+    rows, line, separator, headings = _header_row(path, text, choices)
+    try:
+        names = _checked_header(headings, choices)
+        return _Header(line, separator, headings, names, numeric(names), rows)
+    except InputError as error:
+        raise line_error(path, line, str(error)) from None
+
+
+def _header_row(path: Path, text: str, choices: list[tuple[str, ...]]) -> tuple[Rows, int, str, list[str]]:
+    """The rows after the header, its line, the separator that reveals it, and its cells."""
     needed = ", ".join(names[0] for names in choices)
     nearest = InputError(f"{path} has no header with the columns {needed}, separated by commas, semicolons or tabs")
     most_found = 0
@@ -218,7 +293,7 @@ def _find_header(path: Path, text: str, choices: list[tuple[str, ...]]) -> tuple
                 present = set(map(column_name, set(row)))
                 missing = [repr(names[0]) for names in choices if present.isdisjoint(names)]
                 if not missing:
-                    return rows, line, row
+                    return rows, line, separator, row
                 if len(choices) - len(missing) > most_found:
                     most_found, listed = len(choices) - len(missing), some_of((repr(cell[:40]) for cell in row), 8)
                     nearest = line_error(path, line, f"no column {' or '.join(missing)} among {listed}")
@@ -239,16 +314,15 @@ def _checked_header(headings: list[str], choices: list[tuple[str, ...]]) -> list
     return [renamed.get(name, name) for name in header]
 
 
-def _blocks(
-    path: Path, rows: Rows, headings: list[str], header: list[str]
-) -> Iterator[tuple[Sequence[int], dict[str, Sequence[str]]]]:
+def _blocks(path: Path, found: _Header) -> Iterator[tuple[Sequence[int], dict[str, Sequence[str]]]]:
     """Line numbers, and the cells by column. A short row is padded; a first column with no name is a row number."""
+    header, headings = found.names, found.headings
     width, spelled = len(header), [column_name(heading) for heading in headings[: len(header)]]
     gaps = [place for place in range(header.index(next(filter(None, header))), width) if not header[place]]
     last_heading = headings[width - 1].strip()
 
     def fitted() -> Rows:
-        for line, row in rows:
+        for line, row in found.rows:
             if len(row) != width or gaps:
                 row += [""] * (width - len(row))
                 if any(map(str.strip, [*row[width:], *map(row.__getitem__, gaps)])):

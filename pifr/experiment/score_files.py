@@ -1,17 +1,19 @@
 """Scores in the CSV form of bob.bio.base, out and in."""
 
 import hashlib
+import io
 import sys
-from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from pifr.arrays import Ints
 from pifr.artifacts import column_array
-from pifr.datasets.labels import composed, read_subjects, unified_poses
+from pifr.datasets.labels import composed, read_subjects, respelled, unified_poses
 from pifr.datasets.text_files import column_name
-from pifr.datasets.text_tables import guarded, read_table
+from pifr.datasets.text_tables import TextTable, coded_text, guarded, read_table
 from pifr.errors import InputError, some_of
 from pifr.experiment.protocol import AVERAGE, Task
 from pifr.experiment.result import Result, Trial
@@ -30,12 +32,20 @@ _BLOCK_SCORES = 500_000
 
 def write_scores(result: Result, row_id: str, path: Path) -> int:
     """One line for each comparison, and their number. In identification, a reference is a gallery subject."""
-    count = 0
+    import polars as pl
+
+    scores, _, attempt = result.comparisons(row_id)
+    *texts, reference = _sides(result, row_id)
+    probes, references = (
+        pl.DataFrame({key: [guarded(cell) for cell in side[key].tolist()] for key in side}) for side in texts
+    )
     with atomic_write(path) as stream:
-        for block in _score_blocks(result, row_id):
-            block.to_csv(stream, index=False, header=count == 0, lineterminator="\n")
-            count += len(block)
-    return count
+        for span in row_blocks(len(scores), _BLOCK_SCORES):
+            block = probes[attempt[span]].hstack(references[reference[span]]).with_columns(score=scores[span])
+            # Through Python, so that a full disk raises its usual error.
+            block.write_csv(buffer := io.BytesIO(), include_header=span.start == 0)
+            stream.write(buffer.getbuffer())
+    return len(scores)
 
 
 def read_scores(path: Path, name: str, by: str | None = None) -> Result:
@@ -43,103 +53,114 @@ def read_scores(path: Path, name: str, by: str | None = None) -> Result:
 
     As in bob, a NaN is a failure to acquire. It gets a score below all others.
     """
-    cells = _read_lines(path, by)
-    trials = {str(key): group for key, group in cells.groupby("trial", observed=True)}
-    identifies = all(map(_is_full_matrix, trials.values()))
-    parts = {key: (_identification if identifies else _verification)(group) for key, group in trials.items()}
-    columns = list(dict.fromkeys([*ordered_columns(list(cells["column"].unique())), AVERAGE]))
+    ids = [(_PROBE, "probe_reference_id"), (_REFERENCE, "bio_ref_reference_id")]
+    table = read_table(path, [*ids, _PROBE_SUBJECT, _REFERENCE_SUBJECT, "score"], lambda _: ["score"], categories=True)
+    by = column_name(by) if by else next((key for key in (_COLUMN, "probe_pose") if key in table.cells), None)
+    lines = _in_order(table, _comparisons(table, by))
+    starts = np.searchsorted(lines["trial"].cat.codes, np.arange(len(lines["trial"].cat.categories) + 1)).tolist()
+    trials = {
+        key: lines.iloc[start:end]
+        for key, (start, end) in zip(lines["trial"].cat.categories, pairwise(starts), strict=True)
+    }
+    widths = list(map(_gallery_size, trials.values()))
+    task: Task = "identification" if all(widths) else "verification"
+    if task == "identification":
+        parts = [_identification(table, group, width, by) for group, width in zip(trials.values(), widths, strict=True)]
+    else:
+        parts = list(map(_verification, trials.values()))
+
+    columns = list(dict.fromkeys([*ordered_columns(lines["column"].cat.categories.tolist()), AVERAGE]))
     row = RowSummary(id=name, label=name, columns=columns, scorer=f"imported from {path.name}")
-    row.data = "stand-in" if (cells[_DATA] == "stand-in").any() else "real"
-    task: Task = "identification" if identifies else "verification"
+    kinds: list[str] = table.cells[_DATA].cat.categories.tolist() if _DATA in table.cells else []
+    row.data = "stand-in" if "stand-in" in map(str.lower, kinds) else "real"
     summary = Summary(
         protocol=path.stem, title=path.name, task=task, columns=columns, rows=[row], made_by="import-scores"
     )
-    summary.inputs = {str(path): hashlib.sha256(cells["score"].to_numpy().tobytes()).hexdigest()[:32]}
-    return Result(
-        summary,
-        {key: trial for key, (trial, _) in parts.items()},
-        {name: {key: outcome for key, (_, outcome) in parts.items()}},
-    )
+    summary.inputs = {str(path): hashlib.sha256(np.ascontiguousarray(lines["score"]).data).hexdigest()[:32]}
+    tested, outcomes = (dict(zip(trials, side, strict=True)) for side in zip(*parts, strict=True))
+    return Result(summary, tested, {name: outcomes})
 
 
-def _read_lines(path: Path, by: str | None) -> pd.DataFrame:
-    """The comparisons in the order of their trial, probe and reference. Text is held as categories."""
-    ids = [(_PROBE, "probe_reference_id"), (_REFERENCE, "bio_ref_reference_id")]
-    table = read_table(path, [*ids, _PROBE_SUBJECT, _REFERENCE_SUBJECT, "score"], lambda header: ["score"])
+def _comparisons(table: TextTable, by: str | None) -> pd.DataFrame:
+    """The lines in one spelling. All text is categories, and the work on millions of lines is done on their codes."""
     scores, texts = table.numbers["score"], table.cells
-    if scores.isna().all():
-        raise InputError(f"{path} has no score that is a number")
-    by = column_name(by) if by else next((key for key in (_COLUMN, "probe_pose") if key in texts), None)
+    if (missed := scores.isna()).all():
+        raise InputError(f"{table.path} has no score that is a number")
+    if missed.any():
+        scores = scores.fillna(max((least := float(scores.min())) - 1 - abs(least), -sys.float_info.max))
     if by and by not in texts:
-        raise InputError(f"{path} has no column {by!r} to tabulate by; it has {some_of(texts.columns, 12)}")
+        raise InputError(f"{table.path} has no column {by!r} to tabulate by; it has {some_of(texts.columns, 12)}")
+
+    def constant(text: str) -> pd.Series:
+        return pd.Series(coded_text(np.zeros(len(texts), np.int8), {0: text}), texts.index)
+
     # A table's own labels and ids are text, in which 07 is not 7.
     spelled = composed if by and (by == _COLUMN or by.endswith(("_id", "subject"))) else unified_poses
     subjects = read_subjects(table, _PROBE_SUBJECT, _REFERENCE_SUBJECT)
-    cells = pd.DataFrame(
-        {
-            **{key: composed(texts[key]) for key in (_PROBE, _REFERENCE)},
-            **dict(zip((_PROBE_SUBJECT, _REFERENCE_SUBJECT), subjects, strict=True)),
-            "column": spelled(texts[by]).replace("", "unknown") if by else AVERAGE,
-            "trial": composed(texts[_TRIAL]) if _TRIAL in texts else "scores",
-            _DATA: texts[_DATA].str.lower() if _DATA in texts else "real",
-        }
-    ).astype("category")
+    columns = {
+        **{key: composed(texts[key]) for key in (_PROBE, _REFERENCE)},
+        **dict(zip((_PROBE_SUBJECT, _REFERENCE_SUBJECT), subjects, strict=True)),
+        "column": respelled(spelled(texts[by]), lambda label: label or "unknown") if by else constant(AVERAGE),
+        "trial": composed(texts[_TRIAL]) if _TRIAL in texts else constant("scores"),
+    }
     for key, subject in ((_PROBE, _PROBE_SUBJECT), (_REFERENCE, _REFERENCE_SUBJECT)):
-        table.refuse(_strays(cells, subject, [key]), key, "has had another subject")
-    table.refuse(cells.duplicated(["trial", _PROBE, _REFERENCE]), _PROBE, "meets this reference a second time")
-    if by and all(_is_full_matrix(group) for _, group in cells.groupby("trial", observed=True)):
-        table.refuse(_strays(cells, "column", ["trial", _PROBE]), _PROBE, f"has had another {by}")
-    lowest = max(float(scores.min()) - 1 - abs(float(scores.min())), -sys.float_info.max)
-    return cells.assign(score=scores.fillna(lowest), missed=scores.isna()).sort_values(["trial", _PROBE, _REFERENCE])
+        ids, owners = (columns[name].cat.codes.to_numpy() for name in (key, subject))
+        first_owner = np.empty(len(columns[key].cat.categories), owners.dtype)
+        first_owner[ids[::-1]] = owners[::-1]
+        table.refuse(pd.Series(first_owner[ids] != owners, texts.index), key, "has had another subject")
+    return pd.DataFrame(columns | {"score": scores, "missed": missed}, copy=False)
 
 
-def _strays(cells: pd.DataFrame, column: str, keys: list[str]) -> pd.Series:
-    """The lines whose value differs from that of the first with the same keys."""
-    codes = cells[column].cat.codes
-    return codes != codes.groupby([cells[key] for key in keys], observed=True).transform("first")
+def _in_order(table: TextTable, lines: pd.DataFrame) -> pd.DataFrame:
+    """By trial, probe and reference, which together stand only once."""
+    keys = np.zeros(len(lines), np.int64)
+    for name in ("trial", _PROBE, _REFERENCE):
+        if (int(keys.max()) + 1) * (count := len(lines[name].cat.categories)) >= 2**63:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys *= count
+        keys += lines[name].cat.codes.to_numpy()
+    if (keys[1:] > keys[:-1]).all():
+        return lines
+    order = np.argsort(keys)
+    if (np.diff(keys[order]) == 0).any():
+        table.refuse(pd.Series(keys, lines.index).duplicated(), _PROBE, "meets this reference a second time")
+    return lines.take(order)
 
 
-def _score_blocks(result: Result, row_id: str) -> Iterator[pd.DataFrame]:
-    data = result.row(row_id).data
+def _gallery_size(lines: pd.DataFrame) -> int:
+    """How many references there are, if every probe meets them all and they could rank it; else 0."""
+    probes, references = (lines[key].cat.codes.to_numpy() for key in (_PROBE, _REFERENCE))
+    width = int(np.searchsorted(probes, probes[0], "right"))
+    if len(lines) % width or (references.reshape(-1, width) != references[:width]).any():
+        return 0
+    enrolled = set(lines[_REFERENCE_SUBJECT].iloc[:width].tolist())
+    is_full = (probes[::width] == probes[width - 1 :: width]).all()
+    is_mated = not enrolled.isdisjoint(lines[_PROBE_SUBJECT].iloc[::width].tolist())
+    return width if is_full and len(enrolled) > 1 and is_mated else 0
+
+
+def _sides(result: Result, row_id: str) -> tuple[pd.DataFrame, pd.DataFrame, Ints]:
+    """The columns of each attempt's probe and of each reference, and which reference each comparison has."""
     attempts = result.attempts(row_id)
-    scores, _, attempt = result.comparisons(row_id)
     has_draws = attempts.groupby("trial")["draw"].transform("max") > 0
     trial = attempts["trial"] + (" draw " + (attempts["draw"] + 1).astype(str)).where(has_draws, "")
+    ids = attempts["id"]
     if "same" in attempts:
-        probe_ids, references, owners = (
-            attempts["id"],
-            attempts["other_id"].map(guarded),
-            attempts["other"].map(guarded),
+        references = pd.DataFrame({_REFERENCE: attempts["other_id"], _REFERENCE_SUBJECT: attempts["other"]})
+        reference = np.arange(len(attempts))
+    else:
+        if trial.nunique() > 1:  # bob ranks all the scores of one probe id together, so repeats need ids of their own
+            ids = ids + " in " + trial
+        subjects, counts = zip(
+            *((part.subjects, len(outcome.attempts)) for _, part, outcome in result.parts(row_id)), strict=True
         )
-        reference = attempt
-    else:  # bob ranks all the scores of one probe id together, so repeats need ids of their own
-        probe_ids = attempts["id"] + " in " + trial if trial.nunique() > 1 else attempts["id"]
-        subjects = [(trial.subjects, len(outcome.attempts)) for _, trial, outcome in result.parts(row_id)]
-        references = owners = pd.Series(np.concatenate([names for names, _ in subjects])).map(guarded)
-        starts = np.cumsum([0] + [len(names) for names, _ in subjects])
+        references = pd.DataFrame(dict.fromkeys((_REFERENCE, _REFERENCE_SUBJECT), np.concatenate(subjects)))
+        spans = pairwise(np.cumsum([0, *map(len, subjects)]).tolist())
         reference = np.concatenate(
-            [
-                np.tile(start + np.arange(len(names)), count)
-                for start, (names, count) in zip(starts, subjects, strict=False)
-            ]
+            [np.tile(np.arange(*span), count) for span, count in zip(spans, counts, strict=True)]
         )
-    texts = {_PROBE: probe_ids, _PROBE_SUBJECT: attempts["subject"], _COLUMN: attempts["column"], _TRIAL: trial}
-    probes = pd.DataFrame(texts).map(guarded).assign(**{_DATA: data})
-    for span in row_blocks(len(scores), _BLOCK_SCORES):
-        others = {
-            _REFERENCE: references.to_numpy()[reference[span]],
-            _REFERENCE_SUBJECT: owners.to_numpy()[reference[span]],
-        }
-        yield probes.iloc[attempt[span]].assign(**others, score=scores[span])
-
-
-def _is_full_matrix(lines: pd.DataFrame) -> bool:
-    full = len(lines) == lines[_PROBE].nunique() * lines[_REFERENCE].nunique()
-    return (
-        full
-        and lines[_REFERENCE_SUBJECT].nunique() > 1
-        and bool(lines[_PROBE_SUBJECT].isin(lines[_REFERENCE_SUBJECT]).any())
-    )
+    probes = {_PROBE: ids, _PROBE_SUBJECT: attempts["subject"], _COLUMN: attempts["column"], _TRIAL: trial}
+    return pd.DataFrame(probes).assign(**{_DATA: result.row(row_id).data}), references, reference
 
 
 def _trial(gallery: pd.DataFrame, probes: pd.DataFrame) -> Trial:
@@ -152,14 +173,18 @@ def _trial(gallery: pd.DataFrame, probes: pd.DataFrame) -> Trial:
     )
 
 
-def _identification(lines: pd.DataFrame) -> tuple[Trial, Outcome]:
-    width = lines[_REFERENCE].nunique()
+def _identification(table: TextTable, lines: pd.DataFrame, width: int, by: str | None) -> tuple[Trial, Outcome]:
+    columns = lines["column"].cat.codes.to_numpy().reshape(-1, width)
+    table.refuse(pd.Series((columns != columns[:, :1]).ravel(), lines.index), _PROBE, f"has had another {by}")
     trial = _trial(lines.iloc[:width], lines.iloc[::width])
     owners = np.unique(column_array(trial.gallery["subject"]), return_inverse=True)[1]
     scores = subject_scores(lines["score"].to_numpy().reshape(-1, width), owners)
     truth = pd.Index(trial.subjects).get_indexer(pd.Index(trial.probes["subject"]))
-    failed = subject_scores(np.where(lines["missed"], 0.0, 1.0).reshape(-1, width), owners) == 0
-    missed = np.where(truth >= 0, failed[np.arange(len(truth)), truth], failed.all(axis=1))
+    # A probe is missed where no score of its own subject was had, or for a stranger none at all.
+    gaps = lines["missed"].to_numpy().reshape(-1, width)
+    missed, rows = np.zeros(len(truth), bool), np.flatnonzero(gaps.any(axis=1))
+    counted = (owners == truth[rows, None]) | (truth[rows, None] < 0)
+    missed[rows] = (gaps[rows] | ~counted).all(axis=1)
     attempts = {"probe": np.arange(len(truth)), "draw": 0, "missed": missed, **rank_probes(scores, truth)._asdict()}
     return trial, Outcome(pd.DataFrame(attempts), scores)
 

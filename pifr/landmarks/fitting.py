@@ -35,10 +35,6 @@ def fit_template(points: Floats) -> Fit:
     return Fit(float(misfits[0]), float(yaws[0]), fitted[0])
 
 
-def face_from_annotation(annotation: Annotation) -> Face:
-    return faces_from_annotations([annotation])[0]
-
-
 def faces_from_annotations(annotations: Sequence[Annotation | None]) -> dict[int, Face]:
     """The face of each annotation, by its place."""
     boxes = {place: mark.box for place, mark in enumerate(annotations) if mark and mark.box is not None}
@@ -55,10 +51,6 @@ def faces_from_annotations(annotations: Sequence[Annotation | None]) -> dict[int
 def fallback_face(width: int, height: int) -> Face:
     middle, half = np.array([width, height]) / 2, min(width, height) * _FALLBACK_SHARE / 2
     return _face_in_box(np.concatenate([middle - half, middle + half]), "fallback")
-
-
-def check_annotation(annotation: Annotation, name: str) -> None:
-    check_annotations([annotation], lambda _: name)
 
 
 def check_annotations(annotations: Sequence[Annotation | None], name: Callable[[int], str]) -> None:

@@ -13,7 +13,6 @@ from pifr.experiment.measures import Metric
 from pifr.experiment.summary import Cell, Summary
 from pifr.poses import canonical_pose
 from pifr.report.baselines import Baseline, Expected, read_baseline
-from pifr.report.baselines import write_baseline as write_baseline
 
 PUBLISHED = "published"
 _ROUNDING = 1e-6

@@ -1,12 +1,14 @@
 import csv
 import io
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pifr.datasets import text_tables
 from pifr.datasets.numerals import to_number, to_numbers
 from pifr.datasets.text_files import read_words
 from pifr.datasets.text_tables import guarded, read_table, unguarded, write_table
@@ -172,3 +174,56 @@ def test_words_keep_their_line_numbers(tree):
         (5, ["1", "2"]),
         (6, ["1,5", "-2,5"]),
     ]
+
+
+def outcome(read, text):
+    try:
+        table = read(text, ["a"], lambda header: ["n"])
+    except InputError as error:
+        return str(error)
+    return table.cells.to_dict("split"), table.numbers.to_csv(), table.cells.dtypes.tolist()
+
+
+TEXTS = ["x", "x", "007", " y ", "NA", "é", "'-1", '"q"', ' "q" ', "", '"a,b"', 'x"', '"', "\r", "\0", "a", "\ufeffx"]
+NUMBERS = [
+    "1",
+    "1",
+    "0.1234567890123456789",
+    "-1e-3",
+    " 2",
+    "2 ",
+    "",
+    "NaN",
+    "NA",
+    "inf",
+    "1_0",
+    "1.250",
+    '"3"',
+    "n",
+    ".",
+]
+LINES = st.tuples(*map(st.sampled_from, (TEXTS, NUMBERS, TEXTS)), st.sampled_from([3, 3, 3, 3, 0, 2, 4]))
+
+
+@settings(max_examples=80)
+@given(
+    st.lists(LINES, max_size=2),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["", "T\n\n"]),
+)
+def test_the_quick_way_for_large_files_gives_what_the_usual_one_does(read, lines, separator, end, title):
+    rows = [("a", "n", "b"), ("z", "5", "z"), *((*line[:3], "")[: line[3]] for line in lines), ("z", "6", "")]
+    text = title + end.join(map(separator.join, rows))
+    usual = outcome(read, text)
+    with mock.patch.object(text_tables, "PLAIN_FROM_BYTES", 0):
+        assert outcome(read, text) == usual
+
+
+def test_a_plain_file_takes_the_quick_way(read, monkeypatch):
+    text = '\ufeffTitle\r\n\r\n,"A",N\r\n1,"007",0.1\r\n\r\n,,\r\n2, 7 ,\r\n3,NA,nan\r\n'
+    usual = outcome(read, text)
+    monkeypatch.setattr(text_tables, "PLAIN_FROM_BYTES", 0)
+    monkeypatch.delattr(text_tables, "_read_any")
+    assert outcome(read, text) == usual
+    assert (usual[0]["index"], usual[0]["data"]) == ([4, 7, 8], [["007"], ["7"], ["NA"]])

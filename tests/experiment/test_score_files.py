@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pifr.datasets import text_tables
+
 HEADER = ["probe_template_id", "probe_subject_id", "bio_ref_template_id", "bio_ref_subject_id", "probe_pose", "score"]
 SUBJECTS = ["007", "7", "NA"]
 ROWS = [
@@ -78,3 +80,29 @@ def test_draws_are_labelled_in_each_experiment_that_has_them(pifr, cells, tmp_pa
     assert (lines.groupby("probe_template_id").size() == 4).all()
     again = cells("import-scores", tmp_path / "e.csv")
     assert [again["e", name]["value"] for name in order] == [measured["e", name]["value"] for name in order]
+
+
+def test_a_large_file_is_measured_as_a_small_one(imported, monkeypatch):
+    rows = [*ROWS[:3:-1], [*ROWS[3][:5], "nan"], *ROWS[:3]]
+    usual = imported(rows)
+    monkeypatch.setattr(text_tables, "PLAIN_FROM_BYTES", 0)
+    monkeypatch.delattr(text_tables, "_read_any")
+    assert imported(rows) == usual
+    assert "line 20: probe_template_id 'p015' meets this reference a second time" in imported([*rows, ROWS[0]], code=2)
+
+
+@pytest.mark.parametrize(("gaps", "missed"), [([0], 1), ([1, 2], 0), ([0, 1, 2, 4], 1)])
+def test_a_probe_is_missed_where_its_own_subject_has_no_score(imported, gaps, missed):
+    rows = [[*row[:5], "NaN"] if at in gaps else row for at, row in enumerate(ROWS)]
+    cell = imported(rows, "--metric", "fta")["cells"][-1]
+    assert cell["value"] == pytest.approx(100 * missed / 6)
+
+
+def test_only_a_whole_matrix_is_identification(imported):
+    moved = [[f"q{at // 2}" if at < 3 else row[0], *row[1:]] for at, row in enumerate(ROWS)]
+    assert [imported(rows)["task"] for rows in (ROWS, ROWS[:-1], ROWS[3:], moved[3:] + moved[:3])] == [
+        "identification",
+        "verification",
+        "identification",
+        "verification",
+    ]

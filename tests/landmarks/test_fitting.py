@@ -5,9 +5,13 @@ from hypothesis import strategies as st
 
 from pifr.datasets.dataset import Annotation
 from pifr.errors import InputError
-from pifr.landmarks.fitting import check_annotations, face_from_annotation, faces_from_annotations, fit_template
+from pifr.landmarks.fitting import check_annotations, faces_from_annotations, fit_template
 from pifr.landmarks.schemes import SCHEMES
 from pifr.numerics.face_template import MIRRORED, SHAPE, as_complex, projection, similarity
+
+
+def face_from_annotation(annotation):
+    return faces_from_annotations([annotation])[0]
 
 
 def view(yaw, roll=0.0, scale=1.0):
