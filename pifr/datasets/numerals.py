@@ -9,15 +9,6 @@ import numpy as np
 from pifr.arrays import Floats
 
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([,. '\xa0\u202f])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
-# These four find a whole cell among cells that have a line each.
-MAYBE_THOUSANDS = {mark: re.compile(rf"^ *[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}} *$", re.MULTILINE) for mark in ",."}
-SURELY_DECIMAL = {
-    mark: re.compile(
-        rf"^(?! *[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}} *$) *+[+-]?[\d{other}]*+[{mark}]\d++(?:[eE][+-]?\d+)? *$",
-        re.MULTILINE,
-    )
-    for mark, other in (",.", ".,")
-}
 
 
 def to_number(text: str) -> float | None:

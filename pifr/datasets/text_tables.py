@@ -1,38 +1,30 @@
 """The one reader of delimited text. A cell stays text unless it is asked for as a number. Errors name their line."""
 
-import csv
 import re
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from pifr.arrays import Floats, Ints
-from pifr.datasets.numerals import MAYBE_THOUSANDS, SURELY_DECIMAL, to_numbers
-from pifr.datasets.text_files import MAX_TEXT_BYTES, column_name, line_error, read_text
+from pifr.arrays import Ints
+from pifr.datasets.number_columns import NumberColumns
+from pifr.datasets.table_rows import Header, column_blocks, find_header
+from pifr.datasets.text_files import MAX_TEXT_BYTES, line_error, read_text
 from pifr.datasets.text_files import read_words as read_words
-from pifr.errors import InputError, some_of
+from pifr.errors import InputError
 from pifr.files import atomic_write
 
-MAX_COLUMNS = 5000
 MAX_PADDING = 20  # times the file's size, for a table whose every cell is as long as its column's longest
 _FREE_PADDING = 30_000_000
 _CELL_OVERHEAD = 8
 PLAIN_FROM_BYTES = 4 << 20  # where loading Polars pays
-_HEADER_WITHIN_ROWS = 100
 _HEAD_BYTES = 1 << 18
-_BLOCK_ROWS = 128  # few enough for the processor's cache, and for the garbage collector
-_SEPARATORS = ",;\t"
-_NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "+nan", "null", "none"})
 _NEEDS_GUARD = re.compile(r"'*[=+@\s-]")
-
-Rows = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -79,8 +71,8 @@ def read_table(
     millions of rows best as `categories`.
     """
     choices = [(names,) if isinstance(names, str) else names for names in required]
-    find_header = partial(_find_header, path, choices, numeric)
-    table = _read_plain(path, find_header) or _read_any(path, find_header)
+    header_of = partial(find_header, path, choices, numeric)
+    table = _read_plain(path, header_of) or _read_any(path, header_of)
     table = replace(table, cells=table.cells.astype("category" if categories else str))
     for name, *_ in choices:
         if name in table.cells and name not in may_be_empty:
@@ -119,24 +111,15 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
 
 
-class _Header(NamedTuple):
-    line: int
-    separator: str
-    headings: list[str]  # as typed
-    names: list[str]  # up to the last column that has one
-    numeric: list[str]
-    rows: Rows  # those that follow
-
-
-def _read_any(path: Path, find_header: Callable[[str], _Header]) -> TextTable:
+def _read_any(path: Path, header_of: Callable[[str], Header]) -> TextTable:
     text = read_text(path)
-    header, size = find_header(text), len(text)
+    header, size = header_of(text), len(text)
     del text
-    numbers = _NumberColumns(path, header.numeric)
+    numbers = NumberColumns(path, header.numeric)
     texts: dict[str, list[str]] = {name: [] for name in header.names if name and name not in header.numeric}
     lines: list[int] = []
     longest = dict.fromkeys(texts, 0)
-    for block_lines, columns in _blocks(path, header):
+    for block_lines, columns in column_blocks(path, header):
         lines += block_lines
         numbers.add(block_lines, columns)
         for name, cells in texts.items():
@@ -150,7 +133,7 @@ def _read_any(path: Path, find_header: Callable[[str], _Header]) -> TextTable:
     return TextTable(path, pd.DataFrame(texts, index, dtype=str), values)
 
 
-def _read_plain(path: Path, find_header: Callable[[str], _Header]) -> TextTable | None:
+def _read_plain(path: Path, header_of: Callable[[str], Header]) -> TextTable | None:
     """What `_read_any` gives, several times as quickly, for a large file of numbers that has nothing unusual."""
     try:
         if not PLAIN_FROM_BYTES <= (size := path.stat().st_size) <= MAX_TEXT_BYTES:
@@ -163,7 +146,7 @@ def _read_plain(path: Path, find_header: Callable[[str], _Header]) -> TextTable 
                 .replace("\r\n", "\n")
                 .removesuffix("\r")
             )
-        header = find_header(head)
+        header = header_of(head)
     except (OSError, ValueError):
         return None
     if not header.numeric or "" in header.names[1:] or "\r" in head or "\0" in head:
@@ -187,7 +170,7 @@ def _read_plain(path: Path, find_header: Callable[[str], _Header]) -> TextTable 
     )
 
 
-def _refuse_padding(path: Path, header: _Header, lines: list[int] | Ints, longest: dict[str, int], size: int) -> None:
+def _refuse_padding(path: Path, header: Header, lines: list[int] | Ints, longest: dict[str, int], size: int) -> None:
     """Artifacts store text at its column's full width, and short rows are filled up."""
     if len(lines) * (sum(longest.values()) + _CELL_OVERHEAD * len(header.names)) > _FREE_PADDING + MAX_PADDING * size:
         raise line_error(
@@ -198,142 +181,9 @@ def _refuse_padding(path: Path, header: _Header, lines: list[int] | Ints, longes
         )
 
 
-class _NumberColumns:
-    """Turns cells into numbers a block at a time, as their text would take eight times the memory."""
-
-    def __init__(self, path: Path, names: list[str]) -> None:
-        self.path, self.names = path, names
-        self._blocks: list[Floats] = []
-        self._decimal_marks: set[str] = set()
-        self._doubts: dict[str, InputError] = {}  # by mark, the first cell such as 1,250 or 1.250
-
-    def add(self, lines: Sequence[int], columns: dict[str, Sequence[str]]) -> None:
-        cells = list(chain.from_iterable(columns[name] for name in self.names))
-
-        def error(place: int, cause: str) -> InputError:
-            column, row = divmod(place, len(lines))
-            return line_error(self.path, lines[row], f"{self.names[column]} {cells[place].strip()[:200]!r} {cause}")
-
-        numbers = to_numbers(cells)
-        gaps = np.flatnonzero(np.isnan(numbers)).tolist()
-        if wrong := [place for place in gaps if cells[place].strip().lower() not in _NO_VALUE]:
-            raise error(min(wrong, key=lambda place: place % len(lines)), "is not a number")
-        self._blocks.append(numbers.reshape(len(self.names), len(lines)).T)
-        listed = "\n".join(cells)
-        for mark in filter(listed.__contains__, {",", "."} - self._decimal_marks):
-            if SURELY_DECIMAL[mark].search(listed):
-                self._decimal_marks.add(mark)
-            elif mark not in self._doubts and MAYBE_THOUSANDS[mark].search(listed):
-                place = next(place for place, cell in enumerate(cells) if MAYBE_THOUSANDS[mark].search(cell))
-                self._doubts[mark] = error(place, "may be thousands or a decimal; write it with no mark for thousands")
-
-    def finish(self, texts: Collection[list[str]]) -> Floats:
-        """1,250 is a decimal only where a cell such as 1,5 shows that commas are. 1.250 is, unless only commas are."""
-        marks = self._decimal_marks
-        if "," in self._doubts and "," not in marks:
-            if not any(SURELY_DECIMAL[","].fullmatch(cell) for cells in texts for cell in set(cells)):
-                raise self._doubts[","]
-        elif "." in self._doubts and marks == {","}:
-            raise self._doubts["."]
-        return np.concatenate(self._blocks)
-
-
 def _tidied(cells: Sequence[str]) -> list[str]:
     """Interned, since a few subjects and ids recur in millions of scores."""
-    stripped = map(str.strip, cells)
-    return list(map(sys.intern, map(unguarded, stripped) if "'" in "".join(cells) else stripped))
-
-
-def _lines(text: str) -> Iterator[str]:
-    """`io.StringIO` would copy the text, at four bytes a character."""
-    start = 0
-    while end := text.find("\n", start) + 1:
-        yield text[start:end]
-        start = end
-    yield text[start:]
-
-
-def _rows(path: Path, text: str, separator: str) -> Rows:
-    """The rows that hold anything, with their line numbers."""
-    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for row in reader:
-            # A stray quote swallows whole rows, which shows as a cell with both line breaks and separators.
-            spans_lines = reader.line_num > line
-            if spans_lines and any(cell.partition("\n")[2].count(separator) >= max(len(row) - 1, 1) for cell in row):
-                raise line_error(path, line, "a quotation mark is opened and not closed on this line")
-            if any(map(str.strip, row)):
-                yield line, row
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise line_error(path, line, f"{error}; is a quotation mark left open?") from error
-
-
-def _find_header(
-    path: Path, choices: list[tuple[str, ...]], numeric: Callable[[list[str]], list[str]], text: str
-) -> _Header:
-    rows, line, separator, headings = _header_row(path, text, choices)
-    try:
-        names = _checked_header(headings, choices)
-        return _Header(line, separator, headings, names, numeric(names), rows)
-    except InputError as error:
-        raise line_error(path, line, str(error)) from None
-
-
-def _header_row(path: Path, text: str, choices: list[tuple[str, ...]]) -> tuple[Rows, int, str, list[str]]:
-    """The rows after the header, its line, the separator that reveals it, and its cells."""
-    needed = ", ".join(names[0] for names in choices)
-    nearest = InputError(f"{path} has no header with the columns {needed}, separated by commas, semicolons or tabs")
-    most_found = 0
-    for separator in _SEPARATORS:
-        rows = _rows(path, text, separator)
-        try:
-            for line, row in islice(rows, _HEADER_WITHIN_ROWS):
-                present = set(map(column_name, set(row)))
-                missing = [repr(names[0]) for names in choices if present.isdisjoint(names)]
-                if not missing:
-                    return rows, line, separator, row
-                if len(choices) - len(missing) > most_found:
-                    most_found, listed = len(choices) - len(missing), some_of((repr(cell[:40]) for cell in row), 8)
-                    nearest = line_error(path, line, f"no column {' or '.join(missing)} among {listed}")
-        except InputError as error:  # the quotation marks may yet pair up under another separator
-            nearest = nearest if most_found else error
-    raise nearest
-
-
-def _checked_header(headings: list[str], choices: list[tuple[str, ...]]) -> list[str]:
-    """The columns' names, up to the last that has one."""
-    width = max(place for place, heading in enumerate(headings, 1) if heading.strip())
-    if width > MAX_COLUMNS:
-        raise InputError(f"{width:,} columns are over the limit of {MAX_COLUMNS:,}")
-    header = [column_name(heading) for heading in headings[:width]]
-    if (named := pd.Index([name for name in header if name])).has_duplicates:
-        raise InputError(f"the column {named[named.duplicated()][0]!r} stands twice")
-    renamed = {next(name for name in names if name in header): names[0] for names in choices}
-    return [renamed.get(name, name) for name in header]
-
-
-def _blocks(path: Path, found: _Header) -> Iterator[tuple[Sequence[int], dict[str, Sequence[str]]]]:
-    """Line numbers, and the cells by column. A short row is padded; a first column with no name is a row number."""
-    header, headings = found.names, found.headings
-    width, spelled = len(header), [column_name(heading) for heading in headings[: len(header)]]
-    gaps = [place for place in range(header.index(next(filter(None, header))), width) if not header[place]]
-    last_heading = headings[width - 1].strip()
-
-    def fitted() -> Rows:
-        for line, row in found.rows:
-            if len(row) != width or gaps:
-                row += [""] * (width - len(row))
-                if any(map(str.strip, [*row[width:], *map(row.__getitem__, gaps)])):
-                    cause = "a cell has no heading; name its column, or quote text that holds the separator"
-                    raise line_error(path, line, cause)
-                del row[width:]
-            # Files that were joined end to end repeat their header.
-            if row[-1].strip() != last_heading or list(map(column_name, row)) != spelled:
-                yield line, row
-
-    body = fitted()
-    while block := list(islice(body, _BLOCK_ROWS)):
-        lines, cells = zip(*block, strict=True)
-        yield lines, dict(zip(header, zip(*cells, strict=True), strict=True))
+    joined = "".join(cells)
+    if "'" in joined or "\ufeff" in joined:  # a byte-order mark stays where files were joined
+        return [sys.intern(unguarded(cell.lstrip("\ufeff").strip())) for cell in cells]
+    return list(map(sys.intern, map(str.strip, cells)))

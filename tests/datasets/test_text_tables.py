@@ -178,7 +178,7 @@ def test_words_keep_their_line_numbers(tree):
 
 def outcome(read, text):
     try:
-        table = read(text, ["a"], lambda header: ["n"])
+        table = read(text, ["a", "n"], lambda header: ["n"])
     except InputError as error:
         return str(error)
     return table.cells.to_dict("split"), table.numbers.to_csv(), table.cells.dtypes.tolist()
