@@ -45,7 +45,7 @@ def crops(output: Path, **arguments: Any) -> None:
 
 @export.command()
 @click.argument("features", type=options.FILE)
-@click.option("--model", type=options.FILE, required=True)
+@click.option("--model", type=options.FILE, required=True, help="The trained model.")
 @options.output
 @click.option(
     "--form",

@@ -79,7 +79,7 @@ class Repeat:
         """Only if no input has changed since shortly before the run began, so that it saw them as they are now."""
         if plan.skipped:
             return
-        with suppress(InputError):  # a folder that cannot be listed cannot be watched
+        with suppress(InputError, OSError):  # a folder that cannot be listed, or a full disk, must not lose the table
             files = list(self._inputs(plan))
             stamps = _stamps(files)
             if max(changed for changed, *_ in stamps) < self.started - _SETTLED_NANOSECONDS:

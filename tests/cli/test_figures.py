@@ -90,6 +90,7 @@ def test_only_a_whole_real_table_is_taken_up_unasked(study, tmp_path):
         cell.data = "real"
     result.save(path)
     assert lfw_roc.saved_table(None, [tmp_path / "absent.npz", path]).summary == result.summary
+    result.row("plda").skipped = "it was not run"
     del result.outcomes["plda"]
     result.save(path)
     assert lfw_roc.saved_table(None, [path]) is None
