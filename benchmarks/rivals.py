@@ -9,8 +9,19 @@ import numpy as np
 
 from benchmarks import rivals_peers as peers
 from benchmarks import rivals_tables
-from benchmarks.harness import Agreement, Row, measure
-from benchmarks.rivals_tasks import LARGE, SMALL, Done, Size, Task, faces_task, features_task, side, with_pifr
+from benchmarks.harness import Agreement, Measured, Row, Side, measure
+from benchmarks.rivals_tasks import (
+    LARGE,
+    SMALL,
+    Done,
+    Size,
+    Task,
+    faces_task,
+    features_task,
+    measure_together,
+    prepared,
+    with_pifr,
+)
 from pifr.methods.link import Link
 from pifr.methods.registry import METHODS
 from pifr.numerics.linalg import unit_rows
@@ -50,7 +61,15 @@ class Case:
     small: dict[str, Any] = field(default_factory=dict)
     agree: Callable[[Done, Done, Size], Agreement] = correlated
     width: int = 1920
-    sizes: tuple[Size, ...] = (SMALL, LARGE)
+    large_only: bool = False
+
+    @property
+    def task(self) -> Callable[[Size], Task]:
+        return faces_task if self.method == "elastic-model" else partial(features_task, width=self.width)
+
+    def side(self, run: Callable[[Task, dict[str, Any]], Done], size: Size) -> Side:
+        spec = Link.build({"step": self.method, **self.parameters}).spec
+        return partial(prepared, run, self.task, {SMALL: spec | self.small, LARGE: spec}, size)
 
 
 roughly = partial(correlated, least=0.98)
@@ -66,8 +85,8 @@ CASES = [
     Case("mvda", (CCA_ZOO, peers.multiset_cca), {"ridge": 0}, {"pca_components": 60}),
     Case("pair-svm", (SKLEARN, peers.pair_svm), agree=roughly, width=384),
     Case("pca", (SKLEARN, peers.pca)),
-    Case("pca", RANDOMISED, agree=roughly, sizes=(LARGE,)),
-    Case("pca", RANDOMISED, agree=roughly, sizes=(LARGE,), width=7680),  # where pifr's is approximate too
+    Case("pca", RANDOMISED, agree=roughly, large_only=True),
+    Case("pca", RANDOMISED, agree=roughly, large_only=True, width=7680),  # where pifr's is approximate too
     Case("pose-classifier", (SKLEARN, peers.pose_classifier), agree=same_poses),
     Case("rfsme", parameters={"encoders": 2, "hidden": 50}),
     Case("scdl", (SPAMS_LASSO, peers.with_spams_lasso), agree=roughly),
@@ -76,8 +95,16 @@ CASES = [
 
 
 def rows() -> Iterator[Row]:
-    for method in METHODS:
-        yield from (timed(case, size) for case in cases_of(method) for size in case.sizes)
+    cases = [case for method in METHODS for case in cases_of(method)]
+    # Starting a process takes longer than a small case, whose memory is mostly the libraries'. So those share one.
+    small = [case for case in cases if not case.large_only]
+    ours = measure_together([case.side(with_pifr, SMALL) for case in small])
+    theirs = iter(measure_together([case.side(case.peer[1], SMALL) for case in small if case.peer]))
+    for case, own in zip(small, ours, strict=True):
+        yield row_of(case, SMALL, own, next(theirs) if case.peer else None)
+    for case in cases:
+        own = measure(case.side(with_pifr, LARGE), repeats=1)
+        yield row_of(case, LARGE, own, measure(case.side(case.peer[1], LARGE), repeats=1) if case.peer else None)
     yield from rivals_tables.rows()
 
 
@@ -85,17 +112,11 @@ def cases_of(method: str) -> list[Case]:
     return [case for case in CASES if case.method == method] or [Case(method)]
 
 
-def timed(case: Case, size: Size) -> Row:
-    spec = Link.build({"step": case.method, **case.parameters}).spec
-    task = faces_task if case.method == "elastic-model" else partial(features_task, width=case.width)
-    arguments, repeats = (task, {SMALL: spec | case.small, LARGE: spec}, size), 2 if size == SMALL else 1
-    ours = measure(partial(side, with_pifr, *arguments), repeats)
-    trained = f"{3 * size.people:,} x {case.width:,}; " * (task != faces_task)
-    work, fitting = f"{case.method}, fit and score", f"fitting takes {ours.answer.fit_seconds:.2g} s"
-    row = Row(work, f"{trained}{size.probes:,} probes of {size.gallery}", ours, note=fitting)
-    if case.peer is None:
+def row_of(case: Case, size: Size, ours: Measured, theirs: Measured | None) -> Row:
+    trained = f"{3 * size.people:,} x {case.width:,}; " * (case.task != faces_task)
+    note = f"{ours.answer.fit_share:.0%} is fitting" + "; the memory is all small cases'" * (size == SMALL)
+    row = Row(f"{case.method}, fit and score", f"{trained}{size.probes:,} probes of {size.gallery}", ours, note=note)
+    if case.peer is None or theirs is None:
         return row
-    theirs = measure(partial(side, case.peer[1], *arguments), repeats)
-    return replace(
-        row, peer=case.peer[0], theirs=theirs, agreement=case.agree(ours.answer, theirs.answer, size), target=2
-    )
+    agreement = case.agree(ours.answer, theirs.answer, size)
+    return replace(row, peer=case.peer[0], theirs=theirs, agreement=agreement, target=2)

@@ -3,10 +3,13 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from benchmarks.harness import Measured, Side, measure
 from benchmarks.posed_features import BLOCK_WIDTH, BLOCKS, POSES, posed_features, unseen_images
 from pifr.arrays import Array
 from pifr.methods.batch import Batch
@@ -35,9 +38,10 @@ class Task(NamedTuple):
 class Done(NamedTuple):
     answer: Array  # the (probes, gallery) scores, or the probes' estimated poses
     step: Any = None
-    fit_seconds: float = 0
+    fit_share: float = 0  # of the time
 
 
+@cache
 def features_task(size: Size, width: int = BLOCKS * BLOCK_WIDTH) -> Task:
     train = posed_features(size.people, 1, 1, width).with_drawn_pairs()
     assert train.pairs is not None and train.same is not None and train.folds is not None
@@ -69,12 +73,13 @@ def with_pifr(task: Task, spec: dict[str, Any]) -> Done:
         link.fit(task.train)
         seconds = time.perf_counter() - started
         if link.has("predict_poses"):
-            return Done(link.call("predict_poses", task.probes), link.step, seconds)
-        scores = chain.compare(chain.describe(task.probes, "probe"), chain.describe(task.gallery, "gallery"))
-    return Done(scores, link.step, seconds)
+            answer = link.call("predict_poses", task.probes)
+        else:
+            answer = chain.compare(chain.describe(task.probes, "probe"), chain.describe(task.gallery, "gallery"))
+    return Done(answer, link.step, seconds / (time.perf_counter() - started))
 
 
-def side(
+def prepared(
     run: Callable[[Task, dict[str, Any]], Done],
     task: Callable[[Size], Task],
     specs: dict[Size, dict[str, Any]],
@@ -84,3 +89,22 @@ def side(
     run(small := task(SMALL), specs[SMALL])
     inputs = small if size == SMALL else task(size)
     return lambda: run(inputs, specs[size])
+
+
+def measure_together(sides: list[Side]) -> list[Measured]:
+    """In one process, whose peak memory each of them is given."""
+    whole = measure(partial(_in_turn, sides), repeats=1)
+    return [Measured(answer, seconds, whole.peak_bytes) for answer, seconds in whole.answer]
+
+
+def _in_turn(sides: list[Side]) -> Callable[[], list[tuple[Done, float]]]:
+    def timed(work: Callable[[], Done], threads: int | None) -> tuple[Done, float]:
+        with threadpool_limits(threads):
+            started = time.perf_counter()
+            return work(), time.perf_counter() - started
+
+    def best(work: Callable[[], Done]) -> tuple[Done, float]:
+        """On small matrices, a library's threads can cost far more than they gain, so it also runs without them."""
+        return min(timed(work, None), timed(work, 1), key=lambda run: run[1])
+
+    return lambda: [best(side()) for side in sides]
