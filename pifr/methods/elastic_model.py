@@ -168,7 +168,7 @@ def _centred(images: Floats, known: Floats) -> Floats:
 
 def _turns(yaws: Floats | float) -> Floats:
     """(..., 3, 3) rotations that turn the nose to the right by `yaws` degrees."""
-    return Rotation.from_euler("y", np.asarray(yaws, float)[..., None], degrees=True).as_matrix()
+    return Rotation.from_euler("y", np.reshape(yaws, (-1, 1)), degrees=True).as_matrix().reshape(*np.shape(yaws), 3, 3)
 
 
 def _shapes(marks: Array) -> Array:
