@@ -3,10 +3,13 @@
 pifr also hashes each file, and flushes its output to disk.
 """
 
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 
@@ -39,12 +42,13 @@ def peer(name: str, spread: bool, count: int, folder: Path) -> Callable[[], Floa
 
     files = first_images("lfw", count).files()
     extract(name, files[:COMPARED], folder / "theirs.npy", spread)
-    return lambda: extract(name, files, folder / "theirs.npy", spread)[:COMPARED].copy()
+    return lambda: extract(name, files, folder / f"{uuid4()}.npy", spread)[:COMPARED].copy()
 
 
 def ours(name: str, count: int, folder: Path) -> Callable[[], FeatureSet]:
     extract_features(first_images("lfw", COMPARED), RECIPES[name], folder / "ours.npz")
-    return partial(extract_features, first_images("lfw", count), RECIPES[name], folder / "ours.npz")
+    dataset = first_images("lfw", count)
+    return lambda: extract_features(dataset, RECIPES[name], folder / f"{uuid4()}.npz")
 
 
 def agree(made: FeatureSet, theirs: Floats) -> Agreement:
@@ -56,12 +60,10 @@ def agree(made: FeatureSet, theirs: Floats) -> Agreement:
 
 
 def rows() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, label, spread, target in CASES:
-            for count in SIZES:
-                side, peers = (
-                    partial(ours, name, count, Path(scratch)),
-                    {label: partial(peer, name, spread, count, Path(scratch))},
-                )
-                repeats = 1 if name != "sift" and count > 1000 else 3
-                yield compare(name.upper(), f"{count:,} files", side, peers, agree, target, repeats)
+    for (name, label, spread, target), count in product(CASES, SIZES):
+        with tempfile.TemporaryDirectory() as scratch:
+            side = partial(ours, name, count, Path(scratch))
+            peers = {label: partial(peer, name, spread, count, Path(scratch))}
+            repeats = 1 if name != "sift" and count > 1000 else 3
+            os.sync()  # or one side would wait for the disk to take what the last peer wrote
+            yield compare(name.upper(), f"{count:,} files", side, peers, agree, target, repeats)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,9 @@ FACTORS = 40
 
 
 def first_images(name: str, count: int) -> Dataset:
+    """As a manifest would list them."""
     dataset = open_dataset(name, locate(name, {}))
-    return dataset.subset(dataset.samples["id"][:count])
+    return replace(dataset.subset(dataset.samples["id"][:count]), pairs=None)
 
 
 def write_embeddings(folder: Path, train: int, gallery: int, probes: int, width: int) -> Path:

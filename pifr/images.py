@@ -5,7 +5,7 @@ import io
 import os
 import struct
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -23,6 +23,7 @@ MAX_FILE_BYTES = 1 << 30
 # Not all that Pillow knows: it hands some formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "JPEG2000")
 _DIGEST_LENGTH = 20
+_RUN_BYTES = 1 << 20
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _SEGMENT = struct.Struct(">HHBHHB")  # a marker and a length; in a frame's header, then bits, height, width and channels
 _FRAME_MARKERS, _SCAN_MARKER = (0xFFC0, 0xFFC2), 0xFFDA  # baseline and progressive; the pixels
@@ -38,14 +39,32 @@ def load_image(path: File, colour: bool = False) -> Pixels:
 
 
 def read_file(path: File) -> bytes:
+    """By bare system calls, as a file object makes twice as many, and each hands the interpreter lock over."""
     try:
-        with io.FileIO(path) as stream:
-            if (size := os.fstat(stream.fileno()).st_size) > MAX_FILE_BYTES:
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            if (size := os.fstat(descriptor).st_size) > MAX_FILE_BYTES:
                 raise InputError(f"{path} has over {MAX_FILE_BYTES >> 30} GiB, which is the limit for an image")
-            content = stream.read(size)  # one system call, where `readall` makes four
-            return content if len(content) == size else content + stream.readall()
+            content = os.read(descriptor, size)
+            while len(content) < size and (more := os.read(descriptor, size - len(content))):
+                content += more
+            return content
+        finally:
+            os.close(descriptor)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_files(paths: Sequence[File]) -> Iterator[tuple[bytes, str]]:
+    """Each file's content and digest. Small files are read in runs, since decoding in between empties the caches."""
+    remaining = iter(paths)
+    for first in remaining:
+        contents = [read_file(first)]
+        room = _RUN_BYTES - len(contents[0])
+        while room > 0 and (path := next(remaining, None)):
+            contents.append(read_file(path))
+            room -= len(contents[-1])
+        yield from zip(contents, list(map(digest, contents)), strict=True)
 
 
 def decode(content: bytes, path: File, colour: bool = False) -> Pixels:
@@ -78,7 +97,7 @@ def digest(content: bytes) -> str:
 
 def digest_files(paths: Sequence[File]) -> Texts:
     try:
-        return np.array([digest(read_file(path)) for path in paths], dtype=f"U{_DIGEST_LENGTH}")
+        return np.array([found for _, found in read_files(paths)], dtype=f"U{_DIGEST_LENGTH}")
     except InputError:
         refuse_missing(paths)
         raise

@@ -9,7 +9,7 @@ from pifr.arrays import Floats, Pixels
 from pifr.errors import InputError
 from pifr.features.extractor import Extractor
 from pifr.features.recipe import Recipe
-from pifr.images import File, decode, digest, read_file, resize
+from pifr.images import File, decode, read_files, resize
 from pifr.landmarks.alignment import five_point_alignment, warp
 from pifr.landmarks.faces import Faces
 from pifr.numerics.face_template import MIRRORED
@@ -30,8 +30,7 @@ def cut_frames(paths: Sequence[File], faces: Faces | None, recipe: Recipe, extra
         alignments = extractor.align(faces, size)
     elif faces and recipe.frame == "five-point":
         alignments = five_point_alignment(faces.points, size)
-    for row, path in enumerate(paths):
-        content = read_file(path)
+    for row, (path, (content, digest)) in enumerate(zip(paths, read_files(paths), strict=True)):
         image, points = decode(content, path, extractor.colour), None
         if alignments is not None:
             frame = warp(image, alignments[row], size)
@@ -45,7 +44,7 @@ def cut_frames(paths: Sequence[File], faces: Faces | None, recipe: Recipe, extra
             frame, points = frame[:, ::-1], points[MIRRORED] * (-1, 1) + (size[0] - 1, 0)
         if recipe.low_resolution:
             frame = resize(resize(frame, recipe.low_resolution), size)
-        yield Frame(np.ascontiguousarray(frame), points, digest(content))
+        yield Frame(np.ascontiguousarray(frame), points, digest)
 
 
 def _rectangle(path: File, image: Pixels, recipe: Recipe, box: Floats | None) -> tuple[int, int, int, int]:

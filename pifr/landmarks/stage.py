@@ -13,7 +13,7 @@ import numpy as np
 from pifr import artifacts
 from pifr.datasets.dataset import Annotation, Dataset
 from pifr.errors import InputError, UnavailableError
-from pifr.images import decode, digest, read_file, refuse_missing
+from pifr.images import decode, read_files, refuse_missing
 from pifr.landmarks.annotations import read_annotations
 from pifr.landmarks.detector import Detector
 from pifr.landmarks.faces import Faces
@@ -99,9 +99,9 @@ def _find_block(
 ) -> tuple[list[str], Faces]:
     """The images' digests and faces."""
     digests, faces = [], faces_from_annotations([mark for _, mark in images])
-    for row, (file, mark) in enumerate(images):
-        content = read_file(file)
-        digests.append(digest(content))
+    for row, (content, digest) in enumerate(read_files([file for file, _ in images])):
+        file, mark = images[row]
+        digests.append(digest)
         if mark is None:
             image = decode(content, file)
             faces[row] = detector.face(image) if detector else fallback_face(image.shape[1], image.shape[0])
