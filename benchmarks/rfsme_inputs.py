@@ -47,7 +47,7 @@ SHAPES = {
         None,
         (0, -30, -15, 15, 30),
         {"extractor": "lbp", "crop": (92, 138), "parameters": {"cell": 23, "radii": [1, 2, 3]}},
-        {"encoders": 2, "hidden": 10, "scale": 0.32, "outputs": 700, "ridge": 0.17, "gain": 3.0},
+        {"encoders": 8, "hidden": 10, "scale": 0.32, "outputs": 700, "ridge": 0.17, "gain": 3.0},
         components=500,
     ),
 }
