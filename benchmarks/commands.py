@@ -87,7 +87,7 @@ def on_arrays(train: int, gallery: int, probes: int, width: int) -> Iterator[Row
     for line, job, points in [
         ("train lda features.npz -o lda.npz", "train", None),
         ("evaluate features.npz --format json -o result.npz", "evaluate", 0.01),
-        ("run features.npz --method lda --format json", "run", 5),  # the two regularise LDA differently
+        ("run features.npz --method lda --set lda.ridge=0 --format json", "run", 0.2),
     ]:
         ours, theirs = pifr(line, 2), script("stages", job)
         agreement = same_figure(ours, theirs, points) if points else None

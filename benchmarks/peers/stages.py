@@ -17,9 +17,14 @@ def parts():
 
 
 def fitted_lda(train):
+    """With the sizes of pifr's, and no ridge."""
+    from sklearn.decomposition import PCA
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.pipeline import make_pipeline
 
-    return LinearDiscriminantAnalysis("eigen", shrinkage=0.1).fit(*train)
+    width = min(400, train[0].shape[1])
+    lda = LinearDiscriminantAnalysis(n_components=min(200, width, len(set(train[1])) - 1))
+    return make_pipeline(PCA(width, svd_solver="covariance_eigh"), lda).fit(*train)
 
 
 def rank_1(gallery, probes, transform=np.asarray):
@@ -32,7 +37,7 @@ def rank_1(gallery, probes, transform=np.asarray):
 
 
 def train():
-    np.save("theirs.npy", fitted_lda(parts()[0]).scalings_)
+    np.save("theirs.npy", fitted_lda(parts()[0])[-1].scalings_)
 
 
 def evaluate():

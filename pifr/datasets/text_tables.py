@@ -15,7 +15,6 @@ from pifr.arrays import Ints
 from pifr.datasets.number_columns import NumberColumns
 from pifr.datasets.table_rows import Header, column_blocks, find_header
 from pifr.datasets.text_files import MAX_TEXT_BYTES, line_error, read_text
-from pifr.datasets.text_files import read_words as read_words
 from pifr.errors import InputError
 from pifr.files import atomic_write
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -83,7 +84,8 @@ def _all_hashes(features: FeatureSet) -> Texts:
     hashes = cache.load_entry(entry, lambda path: artifacts.read(path, "hashes").array("hashes", "text", (count,)))
     if hashes is None:
         hashes = compute()
-        with artifacts.writing(entry, "hashes") as writer:
+        # `train` and `evaluate` must work where there is no cache to write in.
+        with suppress(OSError), artifacts.writing(entry, "hashes") as writer:
             writer.add("hashes", hashes)
     return hashes
 

@@ -12,7 +12,7 @@ import pandas as pd
 from pifr.arrays import Bools, Ints
 from pifr.datasets.dataset import Dataset
 from pifr.datasets.shuffling import shuffled
-from pifr.datasets.text_tables import line_error, read_words
+from pifr.datasets.subject_lists import read_subject_list
 from pifr.errors import InputError, UnavailableError, some_of
 from pifr.experiment.protocol import AVERAGE, Experiment, Selection
 from pifr.experiment.selection import column_labels, missing_samples, select
@@ -161,26 +161,12 @@ def _divide(
             ordered_poses(order[division.train :]),
         )
     if experiment.only_subjects is not None:
-        listed = _read_subjects(experiment.only_subjects, pools[experiment.dataset])
+        if not experiment.only_subjects:
+            raise UnavailableError("it needs your list of test subjects")
+        pool = pools[experiment.dataset]
+        listed = read_subject_list(Path(experiment.only_subjects), pool, subject_spans(pool))
         testers[experiment.dataset] = [subject for subject in testers[experiment.dataset] if subject in listed]
     return trainers, testers
-
-
-def _read_subjects(path: str, pool: list[str]) -> set[str]:
-    """The subjects in a file's first column. Lines before the first of them are a title or header."""
-    if not path:
-        raise UnavailableError("it needs your list of test subjects")
-    # Spreadsheets save 007 as 7.
-    known = {subject.lstrip("0"): subject for subject in pool} | {subject: subject for subject in pool}
-    listed: set[str] = set()
-    for line, words in read_words(Path(path)):
-        if words[0] in known:
-            listed.add(known[words[0]])
-        elif listed or words[0].isdecimal():
-            raise line_error(Path(path), line, f"{words[0]!r} is not one of the subjects, {subject_spans(pool)}")
-    if not listed:
-        raise InputError(f"the first column of {path} lists none of the subjects, {subject_spans(pool)}")
-    return listed
 
 
 def _galleries(gallery: pd.DataFrame, experiment: Experiment) -> Ints | None:

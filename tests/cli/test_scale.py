@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from pifr import memory
-from pifr.experiment import scoring
+from pifr.experiment import row_hashes, scoring
 from pifr.features import stage
 
 
@@ -51,3 +51,12 @@ def test_training_that_cannot_fit_says_so_and_writes_nothing(pifr, head_features
     refusal = pifr(*command, head_features, "-o", tmp_path / "model.npz", code=2).stderr
     assert "training on" in refusal and "GB of memory" in refusal
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", [["train", "lda"], ["evaluate"]])
+def test_large_features_need_no_cache_to_write_in(pifr, head_features, tmp_path, monkeypatch, command):
+    monkeypatch.setattr(row_hashes, "_CACHED_FROM_VALUES", 0)
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("PIFR_CACHE", str(tmp_path / "file/cache"))
+    pifr(*command, head_features, "-o", tmp_path / "out.npz")
+    assert (tmp_path / "out.npz").exists()
