@@ -1,6 +1,7 @@
 """A real `dask scheduler` and two `dask worker` processes on loopback, started in another folder than the command."""
 
 import json
+import logging
 import os
 import shutil
 import socket
@@ -186,6 +187,12 @@ def test_a_class_from_python_and_a_workers_error_both_travel(cluster, head_featu
         with pytest.raises(api.InputError, match=r"Broken\.transform returned NaN"):
             api.run(head_features, [Broken])
     assert len({cell.value for cell in remote if cell.column == "average"}) == 1
+
+
+def test_a_workers_warning_reaches_the_user_once(cluster, caplog):
+    with api.scheduler(cluster[0]):
+        list(parallel_map(lambda word: logging.getLogger("pifr.methods").warning("%s 100%%", word), "ab", remote=True))
+    assert caplog.messages == ["a 100%", "b 100%"]
 
 
 def test_killing_a_worker_midway_loses_nothing(both_ways, heads, tmp_path):

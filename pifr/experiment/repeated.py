@@ -61,6 +61,7 @@ class Repeat:
         named = [
             *protocol.annotations.values(),
             *protocol.embeddings.values(),
+            *(experiment.only_subjects for experiment in protocol.experiments.values() if experiment.only_subjects),
             *(recipe.parameters["file"] for recipe in protocol.features.values() if "file" in recipe.parameters),
             *(spec.origin for spec in map(find_spec, _OPTIONAL_LIBRARIES) if spec and spec.origin),
             *(place for dataset in datasets.values() for place in dataset.annotation_places),

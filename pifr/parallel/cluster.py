@@ -6,6 +6,7 @@ tasks again, which it would not for scattered data, and a worker can load plugin
 
 import logging
 import pickle
+import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -69,7 +70,10 @@ class _Cluster:
                 )
             try:
                 while outputs:
-                    yield pickle.loads(outputs.popleft().result())
+                    output, messages = pickle.loads(outputs.popleft().result())
+                    for level, message in messages:
+                        logger.log(level, "%s", message)
+                    yield output
             except distributed.KilledWorker:
                 raise InputError("one task keeps killing its workers, perhaps for lack of memory") from None
             except (CancelledError, distributed.comm.CommClosedError):
@@ -81,7 +85,27 @@ class _Cluster:
 def _run(job: tuple[str, bytes, bytes], siblings: int, item: bytes) -> bytes:
     preparations, function = _unpacked(*job)
     with machines(_Cluster(distributed.worker_client, lambda: preparations, siblings)):
-        return cloudpickle.dumps(function(pickle.loads(item)))
+        with _kept_messages() as messages:
+            output = function(pickle.loads(item))
+        return cloudpickle.dumps((output, messages))
+
+
+@contextmanager
+def _kept_messages() -> Iterator[list[tuple[int, str]]]:
+    """This thread's warnings, which belong to the user and not only in a worker's log."""
+    messages: list[tuple[int, str]] = []
+    thread = threading.get_ident()
+
+    class Keeper(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.thread == thread:
+                messages.append((record.levelno, record.getMessage()))
+
+    logging.getLogger("pifr").addHandler(keeper := Keeper())
+    try:
+        yield messages
+    finally:
+        logging.getLogger("pifr").removeHandler(keeper)
 
 
 @lru_cache(maxsize=1)

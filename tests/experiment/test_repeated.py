@@ -2,8 +2,12 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import time
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from pifr import images
@@ -106,3 +110,46 @@ def test_an_annotation_file_that_comes_or_changes_beside_a_known_dataset_is_noti
     assert [is_recalled(), is_recalled()] == [False, True]
     (label.parent / "new.mat").touch()
     assert not is_recalled()
+
+
+EVERY_KIND_OF_FILE = """
+title = "Every kind of file that a protocol can name"
+annotations.mine = "heads/landmarks.csv"
+embeddings.given = "given.npz"
+data.mine.source = "heads/manifest.csv"
+features.face = { extractor = "pixels", frame = "aligned" }
+rows.face.features = "face"
+rows.given.features = "given"
+
+[experiments.main]
+dataset = "mine"
+only_subjects = "subjects.txt"
+divide = { pick = "first", train = 8 }
+gallery.where = { pose = 0, light = 0 }
+probe.where = { pose = 30 }
+"""
+UNWATCHED = """
+import os, sys
+from pifr import api
+from pifr.experiment import repeated
+
+repeated._SETTLED_NANOSECONDS, opened = 0, []
+sys.addaudithook(lambda event, given: event == "open" and opened.append(os.path.abspath(str(given[0]))))
+stamps, watched = repeated._stamps, set()
+repeated._stamps = lambda files: watched.update(map(os.path.abspath, files)) or stamps(files)
+runs = []
+for _ in range(2):
+    opened.clear()
+    api.reproduce("all.toml")
+    runs.append({file for file in opened if file.startswith(os.getcwd()) and "/cache/" not in file})
+print(len(runs[0]) > len(runs[1]), sorted(runs[0] - runs[1] - watched))
+"""
+
+
+def test_every_file_that_a_run_opens_is_watched_or_read_again(table, tmp_path):
+    samples = pd.read_csv("heads/manifest.csv", dtype=str)
+    np.savez("given.npz", ids=samples["path"].tolist(), features=np.random.default_rng(0).random((len(samples), 9)))
+    (tmp_path / "subjects.txt").write_text("\n".join(samples["subject"].unique()[-3:]))
+    (tmp_path / "all.toml").write_text(EVERY_KIND_OF_FILE)
+    ran = subprocess.run([sys.executable, "-c", UNWATCHED], capture_output=True, text=True)
+    assert ran.stdout == "True []\n", ran.stderr
