@@ -78,8 +78,6 @@ class Repeat:
 
     def keep(self, result: Result, plan: Plan) -> None:
         """Only if no input has changed since shortly before the run began, so that it saw them as they are now."""
-        if plan.skipped:
-            return
         with suppress(InputError, OSError):  # a folder that cannot be listed, or a full disk, must not lose the table
             files = list(self._inputs(plan))
             stamps = _stamps(files)

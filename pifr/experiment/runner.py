@@ -53,6 +53,7 @@ def reproduce(protocol: Protocol, roots: Mapping[str, Path], seed: int = 0, mode
         _log_reuse(sum(map(len, result.outcomes.values())), 0)
         return result
     plan = make_plan(protocol, datasets)
+    planned = plan.runnable
     jobs = prepare_jobs(plan, seed, models)
     for job in jobs:
         job.outcome = cache.load_entry(job.entry, _load_outcome) if job.entry else None
@@ -63,7 +64,7 @@ def reproduce(protocol: Protocol, roots: Mapping[str, Path], seed: int = 0, mode
     for job, outcome in zip(chain(*tasks), chain(*finished), strict=True):
         job.outcome = outcome
     result = assemble(plan, jobs, seed)
-    if repeat:
+    if repeat and plan.runnable == planned:  # a library that failed to load may work next time
         repeat.keep(result, plan)
     return result
 

@@ -16,7 +16,8 @@ from pifr.arrays import Array, Floats, Ints, Pixels
 _CLIP = 0.2
 # Arctangent on [0, 1], to 1e-5 (Abramowitz and Stegun 4.4.47), in eighths of a turn.
 _A1, _A3, _A5, _A7, _A9 = (np.array([0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351]) * 4 / np.pi).astype("f")
-_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# Parts are only called from compiled code, and wrappers for Python would only add to the time of the first run.
+_part = njit(fastmath=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def sift_descriptors(frames: Sequence[Pixels], centres: Floats, cell: float, sigma: float, root: bool) -> Floats:
@@ -37,7 +38,7 @@ def _blur_plan(sigma: float, shape: tuple[int, ...]) -> tuple[Floats, Ints, Ints
     return (taps / taps.sum()).astype(np.float32), rows, columns
 
 
-@_kernel
+@njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 def _describe_frames(
     frames: Array, taps: Array, rows: Array, columns: Array, centres: Array, cell: float, root: bool, descriptors: Array
 ) -> None:
@@ -48,13 +49,15 @@ def _describe_frames(
             line, target = frames[frame, rows[y]], padded[y * stride :]
             for x in range(stride):
                 target[x] = line[columns[x]]
-        smooth = _convolved(_convolved(padded, taps, stride), taps, 1)
+        smooth = padded
+        for step in (stride, 1):
+            smooth = _convolved(smooth, taps, step)
         _pool(_by_direction(smooth, stride, height - 2, width - 2), centres[frame], cell, descriptors[frame])
         for place in range(centres.shape[1]):
             _normalise(descriptors[frame, place], root)
 
 
-@_kernel
+@_part
 def _convolved(values: Array, taps: Array, step: int) -> Array:
     radius = len(taps) // 2
     out, middle, tap = np.empty(len(values) - 2 * radius * step, f32), values[radius * step :], taps[radius]
@@ -67,7 +70,7 @@ def _convolved(values: Array, taps: Array, step: int) -> Array:
     return out
 
 
-@_kernel
+@_part
 def _by_direction(smooth: Array, stride: int, height: int, width: int) -> Array:
     """(height, width * 8): each inner pixel's gradient, shared between the two nearest of 8 directions."""
     count = (height - 1) * stride + width
@@ -93,7 +96,7 @@ def _by_direction(smooth: Array, stride: int, height: int, width: int) -> Array:
     return planes
 
 
-@_kernel
+@_part
 def _pool(planes: Array, centres: Array, cell: float, descriptors: Array) -> None:
     """The Gaussian window and the cells' shares both factor into x and y, so sum down first, and then across."""
     span = int(5 * cell) + 2
@@ -122,7 +125,7 @@ def _pool(planes: Array, centres: Array, cell: float, descriptors: Array) -> Non
                     descriptors[place, 32 * row + 8 * column + k] = total
 
 
-@_kernel
+@_part
 def _shares(centre: float, cell: float, length: int, weights: Array, ranges: Array) -> tuple[int, int]:
     """Along one axis: the first pixel in reach, and how many. Fills in each cell's range of those, and weights."""
     first = int(min(max(0.0, np.floor(centre - 2.5 * cell) + 1), length))
@@ -141,7 +144,7 @@ def _shares(centre: float, cell: float, length: int, weights: Array, ranges: Arr
     return first, count
 
 
-@_kernel
+@_part
 def _normalise(values: Array, root: bool) -> None:
     energy = f32(0)
     for i in range(128):

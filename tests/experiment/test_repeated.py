@@ -128,6 +128,14 @@ divide = { pick = "first", train = 8 }
 gallery.where = { pose = 0, light = 0 }
 probe.where = { pose = 30 }
 """
+LISTLESS_ROW = 'rows.face.experiments = ["main"]\nrows.few = { features = "face", experiments = ["few"] }'
+LISTLESS_EXPERIMENT = """
+[experiments.few]
+dataset = "mine"
+only_subjects = ""
+gallery.where = { pose = 0, light = 0 }
+probe.where = { pose = 30 }
+"""
 UNWATCHED = """
 import os, sys
 from pifr import api
@@ -153,3 +161,13 @@ def test_every_file_that_a_run_opens_is_watched_or_read_again(table, tmp_path):
     (tmp_path / "all.toml").write_text(EVERY_KIND_OF_FILE)
     ran = subprocess.run([sys.executable, "-c", UNWATCHED], capture_output=True, text=True)
     assert ran.stdout == "True []\n", ran.stderr
+
+
+def test_a_row_that_the_protocol_itself_skips_does_not_stop_the_reuse(pifr, table, tmp_path, monkeypatch):
+    unlisted = EVERY_KIND_OF_FILE.replace('rows.given.features = "given"', LISTLESS_ROW)
+    (tmp_path / "all.toml").write_text(unlisted.replace('only_subjects = "subjects.txt"', "") + LISTLESS_EXPERIMENT)
+    time.sleep(2 * SETTLED)
+    first = pifr("reproduce", "all.toml").stdout
+    assert "your list" in first
+    monkeypatch.delattr(repeated.Repeat, "keep")
+    assert pifr("reproduce", "all.toml").stdout == first
