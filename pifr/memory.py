@@ -14,10 +14,14 @@ _MEMBERSHIP = Path("/proc/self/cgroup")
 _SMALL_BYTES = 16 << 20  # less than the libraries take, so not worth a look at the system
 
 
+class TooLargeError(InputError):
+    """Says nothing of the data or the method, only of this machine."""
+
+
 def require(needed: float, what: str) -> None:
     """Refuse `what`, which is about to take `needed` more bytes, if this process can never have them."""
     if needed > _SMALL_BYTES and needed > (left := available()):
-        raise InputError(
+        raise TooLargeError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {left / 1e9:,.1f} GB is left; "
             "use fewer or shorter features, fewer workers (-j), or a larger machine"
         )

@@ -111,6 +111,8 @@ def ranked_candidates(row: Row, trainers: Sequence[Trainer]) -> list[tuple[dict[
         candidate = with_parameters(row, values).model_copy(update={"tune": False})
         try:
             return tuple(np.mean([trainer.figures(candidate) for trainer in trainers], axis=0))
+        except memory.TooLargeError:
+            raise  # or the choice would depend on the machine
         except InputError as error:
             return error
 

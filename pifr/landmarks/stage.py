@@ -67,14 +67,11 @@ class Finder:
     def write(self, output: Path) -> LandmarkSet:
         files = self._dataset.files()
         refuse_missing(files)
-        images, detector, needs_points = (
-            list(zip(files, self._marks, strict=True)),
-            self._detector,
-            self._sources.needs_points,
-        )
+        images, detector = list(zip(files, self._marks, strict=True)), self._detector
         tasks = [images[span] for span in row_blocks(len(images), _SEARCHED_IMAGES if detector else _ANNOTATED_IMAGES)]
         processes = detector is not None  # dlib holds the interpreter lock
-        blocks = parallel_map(partial(_find_block, detector, needs_points), tasks, "landmarks", processes, remote=True)
+        find = partial(_find_block, detector, self._sources.needs_points)
+        blocks = parallel_map(find, tasks, "landmarks", processes, remote=True)
         digests, found = [], []
         for block_digests, faces in blocks:
             digests += block_digests

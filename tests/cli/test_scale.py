@@ -60,3 +60,15 @@ def test_large_features_need_no_cache_to_write_in(pifr, head_features, tmp_path,
     monkeypatch.setenv("PIFR_CACHE", str(tmp_path / "file/cache"))
     pifr(*command, head_features, "-o", tmp_path / "out.npz")
     assert (tmp_path / "out.npz").exists()
+
+
+def test_a_candidate_that_cannot_fit_stops_the_tuning_and_is_not_passed_over(pifr, head_features, tmp_path):
+    (tmp_path / "greedy.py").write_text(
+        "from pifr import memory\n"
+        "class Greedy:\n"
+        "    def __init__(self, power=1): self.power = power\n"
+        "    def fit(self, features): memory.require(10.0**self.power, 'greed')\n"
+    )
+    arguments = ["tune", head_features, "--method", tmp_path / "greedy.py", "--grid"]
+    pifr(*arguments, "power=1,2")
+    assert "greed needs" in pifr(*arguments, "power=1,16", code=2).stderr
