@@ -17,7 +17,8 @@ _CLIP = 0.2
 # Arctangent on [0, 1], to 1e-5 (Abramowitz and Stegun 4.4.47), in eighths of a turn.
 _A1, _A3, _A5, _A7, _A9 = (np.array([0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351]) * 4 / np.pi).astype("f")
 # Parts are only called from compiled code, and wrappers for Python would only add to the time of the first run.
-_part = njit(fastmath=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# No fastmath: a part would then round one way when just compiled, and another when loaded from the cache.
+_part = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def sift_descriptors(frames: Sequence[Pixels], centres: Floats, cell: float, sigma: float, root: bool) -> Floats:
@@ -146,15 +147,21 @@ def _shares(centre: float, cell: float, length: int, weights: Array, ranges: Arr
 
 @_part
 def _normalise(values: Array, root: bool) -> None:
-    energy = f32(0)
-    for i in range(128):
-        energy += values[i] * values[i]
-    limit, energy = f32(_CLIP) * np.sqrt(energy), f32(0)
+    limit = f32(_CLIP) * _length(values)
     for i in range(128):
         value = max(f32(0), min(values[i], limit))
         values[i] = np.sqrt(value) if root else value
-        energy += values[i] * values[i]
-    if energy > 0:
-        scale = f32(1) / np.sqrt(energy)
+    length = _length(values)
+    if length > 0:
         for i in range(128):
-            values[i] *= scale
+            values[i] /= length
+
+
+@_part
+def _length(values: Array) -> float:
+    """In four sums, so that no addition waits for the last."""
+    a = b = c = d = f32(0)
+    for i in range(32):
+        a, b = a + values[i] * values[i], b + values[i + 32] * values[i + 32]
+        c, d = c + values[i + 64] * values[i + 64], d + values[i + 96] * values[i + 96]
+    return np.sqrt((a + b) + (c + d))
