@@ -18,7 +18,7 @@ help:
 	@echo "make tables      every table of the papers whose data are present"
 	@echo "make figures     the papers' figures, in $(OUT)/figures"
 	@echo "make check       the demo, and COIL-20 if present, against baselines/; make baselines renews those"
-	@echo "make dlib        add dlib, to find faces in photographs; it needs a C++ compiler"
+	@echo "make dlib        add dlib, for --detector dlib and its ResNet; it needs a C++ compiler"
 	@echo "make test, make test-slow, make test-install, make lint, make bench"
 
 ROOTS = $(addprefix --data ,$(DATA))
@@ -44,8 +44,8 @@ demo: install
 	$(PIFR) evaluate $(OUT)/features.npz --protocol demo --model $(OUT)/dpfd.npz
 	$(PIFR) reproduce demo --data heads=$(OUT)/heads -o $(OUT)/demo.npz
 
-# These find faces in every image. The others need dlib only for images that their owners did not mark.
-rfsme-table4 lfw-view2 cplfw calfw cfp-adapters pointing04 pointing04-nonaligned: dlib
+# These use dlib's detector or its ResNet.
+rfsme-table4 cplfw calfw cfp-adapters: dlib
 
 $(PROTOCOLS): install
 	$(PIFR) reproduce $@ $(ROOTS) -o $(OUT)/$@.npz $(ARGS)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -18,6 +19,10 @@ class UnavailableError(InputError):
     """Something optional, such as a dataset, dlib or a model file, is not on this machine."""
 
 
+class UnsuitedError(InputError):
+    """A method cannot work on these data, as one that needs poses where there are none. Other rows can go on."""
+
+
 def one_line(text: str) -> str:
     """Without the control characters that would break a line or steer a terminal."""
     return _CONTROL.sub(" ", text)
@@ -28,6 +33,14 @@ def some_of(items: Iterable[object], limit: int = 5) -> str:
     names = [str(item) for item in items]
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
+
+
+def likely_fix(typed: str, known: Iterable[str], otherwise: str = "") -> str:
+    """The nearest known name, or else `otherwise`, or else the first few names."""
+    names = list(known)
+    if near := get_close_matches(typed.lower()[:100], names, 1):
+        return f"did you mean {near[0]}?"
+    return otherwise or f"choose from {some_of(names, 12) or 'none'}"
 
 
 def explain(error: "ValidationError") -> str:

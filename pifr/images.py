@@ -13,17 +13,16 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from pifr.arrays import Pixels, Texts
+from pifr.arrays import Array, Pixels, Texts
 from pifr.errors import InputError, some_of
+from pifr.io.image_formats import IMAGE_FORMATS
 
 File: TypeAlias = str | Path
 
 MAX_PIXELS = 170_000_000
 MAX_FILE_BYTES = 1 << 30
-# Not all that Pillow knows: it hands some formats to outside programs.
-_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "JPEG2000")
+_SENSOR_BITS = (8, 10, 12, 14, 16)
 _DIGEST_LENGTH = 20
-_RUN_BYTES = 1 << 20
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _SEGMENT = struct.Struct(">HHBHHB")  # a marker and a length; in a frame's header, then bits, height, width and channels
 _FRAME_MARKERS, _SCAN_MARKER = (0xFFC0, 0xFFC2), 0xFFDA  # baseline and progressive; the pixels
@@ -39,32 +38,18 @@ def load_image(path: File, colour: bool = False) -> Pixels:
 
 
 def read_file(path: File) -> bytes:
-    """By bare system calls, as a file object makes twice as many, and each hands the interpreter lock over."""
     try:
-        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-        try:
-            if (size := os.fstat(descriptor).st_size) > MAX_FILE_BYTES:
+        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+            if os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES:
                 raise InputError(f"{path} has over {MAX_FILE_BYTES >> 30} GiB, which is the limit for an image")
-            content = os.read(descriptor, size)
-            while len(content) < size and (more := os.read(descriptor, size - len(content))):
-                content += more
-            return content
-        finally:
-            os.close(descriptor)
+            return stream.readall()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
 def read_files(paths: Sequence[File]) -> Iterator[tuple[bytes, str]]:
-    """Each file's content and digest. Small files are read in runs, since decoding in between empties the caches."""
-    remaining = iter(paths)
-    for first in remaining:
-        contents = [read_file(first)]
-        room = _RUN_BYTES - len(contents[0])
-        while room > 0 and (path := next(remaining, None)):
-            contents.append(read_file(path))
-            room -= len(contents[-1])
-        yield from zip(contents, list(map(digest, contents)), strict=True)
+    """Each file's content and digest."""
+    return ((content, digest(content)) for content in map(read_file, paths))
 
 
 def decode(content: bytes, path: File, colour: bool = False) -> Pixels:
@@ -73,20 +58,22 @@ def decode(content: bytes, path: File, colour: bool = False) -> Pixels:
         return pixels
     too_large = f"{path} has over {MAX_PIXELS:,} pixels, which is the limit"
     try:
-        image = Image.open(io.BytesIO(content), formats=_FORMATS)
+        image = Image.open(io.BytesIO(content), formats=list(IMAGE_FORMATS))
         if image.width * image.height > MAX_PIXELS:
             raise InputError(too_large)
         if not colour:
             image.draft("L", None)  # a JPEG's luminance needs no colour decoding
         ImageOps.exif_transpose(image, in_place=True)
-        return np.asarray(_eight_bit(image, "RGB" if colour else "L"))
+        return np.asarray(_eight_bit(image, content, "RGB" if colour else "L"))
     except InputError:
         raise
     except Image.DecompressionBombError:
         raise InputError(too_large) from None
     except UnidentifiedImageError:
-        raise InputError(f"{path} is damaged, or not an image in one of {', '.join(_FORMATS)}") from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise InputError(
+            f"{path} is damaged, or not an image in a format that pifr reads, such as JPEG or PNG"
+        ) from None
+    except (OSError, ValueError, SyntaxError, EOFError, IndexError, RuntimeError) as error:  # each decoder has its own
         raise InputError(f"cannot decode {path}: {error}") from None
 
 
@@ -140,13 +127,34 @@ def _plain_jpeg(content: bytes, colour: bool) -> Pixels | None:
     return None
 
 
-def _eight_bit(image: Image.Image, mode: str) -> Image.Image:
+def _eight_bit(image: Image.Image, content: bytes, mode: str) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         # Pillow would clip these at 255.
         values = np.asarray(image)
         if image.mode == "F" or values.min() < 0 or values.max() > 0xFFFF:
             raise ValueError("its pixels have no fixed range; save it with 8 or 16 bits")
-        image = Image.fromarray((values >> 8).astype(np.uint8))
+        image = Image.fromarray(_top_bits(values))
+    elif (deep := _dark_deep_colour(image, content)) is not None:
+        image = Image.fromarray(_top_bits(deep))
     elif image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
     return image if image.mode == mode else image.convert(mode)
+
+
+def _dark_deep_colour(image: Image.Image, content: bytes) -> Array | None:
+    """All 16 bits of a colour image whose top two are unused. Pillow keeps only the upper 8."""
+    if image.format not in ("PNG", "TIFF", "PPM") or image.mode not in ("RGB", "RGBA"):
+        return None
+    if np.asarray(image)[..., :3].max() > 64:
+        return None
+    values = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    return values[..., ::-1] if values is not None and values.dtype == np.uint16 else None
+
+
+def _top_bits(values: Array) -> Pixels:
+    """The upper 8 of the bits in use. Cameras save 8 to 14 bits in 16 unscaled, and the files seldom say so."""
+    upper, lower = values >> 8, values & 0xFF
+    if not lower.any() or (lower == upper).all():  # 8 bits that were scaled up, however dark
+        return upper.astype(np.uint8)
+    bits = next(bits for bits in _SENSOR_BITS if int(values.max()) < 1 << bits)
+    return (values >> (bits - 8)).astype(np.uint8)

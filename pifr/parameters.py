@@ -1,6 +1,8 @@
 """Constructor parameters of methods and extractors: reading them, and checking users' values."""
 
 import inspect
+import json
+import os
 from collections.abc import Hashable, Mapping
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -10,11 +12,33 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pifr.errors import InputError, explain
 
 T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
 
 
 def parameters_of(instance: object) -> dict[str, Any]:
     """The constructor's arguments, which the instance keeps under their own names."""
     return {name: getattr(instance, name) for name in inspect.signature(type(instance)).parameters}
+
+
+def literal(text: str) -> Any:
+    """A number, true, false, null or [list] where the text spells one; `1,2` is a list too."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return [literal(item) for item in text.split(",")] if "," in text else text
+
+
+def checked(model: type[M], /, **fields: Any) -> M:
+    """Build a model from the fields that are given, with paths as text."""
+    given = {
+        key: os.fspath(value) if isinstance(value, os.PathLike) else value
+        for key, value in fields.items()
+        if value is not None
+    }
+    try:
+        return model(**given)
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
 
 
 def construct(cls: type[T], parameters: Mapping[str, Any], name: str) -> T:

@@ -30,7 +30,7 @@ def canonical_pose(pose: object) -> str:
     return str(pose).strip() if angle is None else f"{angle:.10g}"
 
 
-def ordered_poses(poses: Iterable[str]) -> list[str]:
+def natural_order(poses: Iterable[str]) -> list[str]:
     """The distinct poses: angles by value, then names, with `cam2` before `cam10`."""
 
     def rank(pose: str) -> tuple[bool, float, str, str]:
@@ -55,7 +55,7 @@ def frontal_pose(poses: Iterable[str]) -> str:
         angle = angle_of(pose)
         return -1.0 if pose.lower() in _FRONTAL_NAMES else np.inf if angle is None else abs(angle)
 
-    return min(ordered_poses(poses), key=distance)
+    return min(natural_order(poses), key=distance)
 
 
 def is_frontal(poses: Texts) -> Bools:

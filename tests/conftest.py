@@ -14,12 +14,19 @@ settings.load_profile("pifr")
 REAL_DATA = os.environ.get("PIFR_DATA")
 
 
+def skip_for_lack_of(model, source=None):
+    pytest.skip(f"needs the {model} model in $PIFR_MODELS: pifr fetch {model} --to FOLDER")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_folders(tmp_path_factory):
     """Keep tests out of the user's cache and datasets, unless they ask for `real_data`."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PIFR_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("PIFR_DATA", raising=False)
+        # No test downloads a model. In this process it skips, and a child process finds an empty mirror.
+        patch.setattr("pifr.landmarks.models.fetch_model", skip_for_lack_of)
+        patch.setenv("PIFR_MODEL_MIRROR", str(tmp_path_factory.mktemp("empty-mirror")))
         yield
 
 
@@ -51,6 +58,14 @@ def predictor(dlib):
         return find_model("dlib-68")
     except UnavailableError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def mesh_models(private_folders):
+    """Skip the test unless the default detector's model files are present."""
+    from pifr.landmarks.models import find_model
+
+    return find_model("yunet"), find_model("mesh")
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from pifr.datasets.dataset import STAND_IN_MARKER
-from pifr.datasets.multipie import CAMERA_POSES
+from pifr.datasets.readers.multipie import CAMERA_POSES
 from pifr.datasets.registry import open_dataset
-from pifr.datasets.synthetic.marks import MARKS_FILE
+from pifr.datasets.true_landmarks import MARKS_FILE
 from pifr.poses import angle_of
 from tests.people import face_points
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pifr import artifacts
+from pifr.chain.chain import Chain
 from pifr.datasets.dataset import Dataset
-from pifr.datasets.pair_lists import with_pairs
+from pifr.datasets.own.paired import with_pairs
 from pifr.features.recipe import Recipe
 from pifr.features.stage import complete
-from pifr.methods.chain import Chain
+from pifr.io import artifacts
 from pifr.numerics.face_template import SHAPE, as_points, projection
 
 FRAME = (6, 8)
@@ -74,7 +74,7 @@ class People:
 
     def write_sources(self, folder, paired=False):
         """Write a manifest and embeddings with no images behind them, and return `run`'s arguments for those."""
-        self.samples[["path", "subject", "pose", "split"]].to_csv(folder / "manifest.csv", index=False)
+        self.samples[["path", "subject", "pose", "split", "light"]].to_csv(folder / "manifest.csv", index=False)
         np.savez(folder / "given.npz", ids=self.samples["path"].tolist(), features=self.features)
         pairs = ["--pairs", self._write_pairs(folder)] if paired else []
         return [folder / "manifest.csv", "--features", f"e={folder / 'given.npz'}", *pairs]
@@ -108,3 +108,20 @@ class People:
                         pairs.append((path, other[(place + len(album) // 2) % len(other)], same, fold))
         pd.DataFrame(pairs, columns=["first", "second", "same", "fold"]).to_csv(folder / "pairs.csv", index=False)
         return folder / "pairs.csv"
+
+
+def write_two_experiments(folder):
+    """A protocol whose row `e` is tested in the experiments `left` and `front`."""
+    People.make(identity=0.35).write_sources(folder)
+    experiments = "".join(
+        f"""[experiments.{name}]
+dataset = "people"
+column = "{name}"
+gallery = [{{ where = {{ split = "gallery" }} }}]
+probe = [{{ where = {{ split = "probe", pose = {pose} }} }}]
+"""
+        for name, pose in (("left", -30), ("front", 0))
+    )
+    start = 'title = "Two"\nembeddings.e = "given.npz"\ndata.people.source = "manifest.csv"\nrows.e.features = "e"\n'
+    (folder / "two.toml").write_text(start + experiments)
+    return folder / "two.toml"

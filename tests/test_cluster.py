@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import pickle
 import shutil
 import socket
 import subprocess
@@ -17,7 +18,9 @@ import pytest
 from distributed import Client
 
 import pifr as package
-from pifr import api, artifacts
+from benchmarks.set_stand_ins import pack_content
+from pifr import api
+from pifr.io import npz
 from pifr.parallel import parallel_map
 
 pytestmark = pytest.mark.slow
@@ -87,7 +90,7 @@ def both_ways(pifr, tmp_path, monkeypatch):
         for name, options in {"local": [], "cluster": ["--scheduler", address]}.items():
             monkeypatch.setenv("PIFR_CACHE", f"cache-{name}")
             pifr(*arguments, *options, "-o", output)
-            made.append({name: np.array(array) for name, array in artifacts.read_arrays(Path(output)).items()})
+            made.append({name: np.array(array) for name, array in npz.Arrays(Path(output)).items()})
             if name == "local":
                 between()
         local, remote = made
@@ -125,6 +128,45 @@ def test_every_stage_gives_the_bits_of_a_local_run(cluster, both_ways, heads):
     assert counts["features.npz"] > 10
     assert counts["model.npz"] > 6  # the one fit hands its encoders on
     assert counts["result.npz"] > 0
+
+
+def test_a_benchmark_embeds_on_the_workers(cluster, both_ways, tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_FEATURES)
+    (tmp_path / "pairs.bin").write_bytes(pickle.dumps(pack_content(150, 200)))
+    before = tasks_done(cluster[0])
+    both_ways(cluster[0], "benchmark", "pairs.bin", "--model", "mine.py:model", "--model", "hog")
+    assert tasks_done(cluster[0]) >= before + 8
+
+
+OWN_FEATURES = """
+import numpy as np
+
+def model(batch):
+    return np.tanh(batch[:, :, ::8, ::8]).reshape(len(batch), -1)
+
+class Rows:
+    def describe_all(self, frames):
+        return frames.mean(axis=2)
+"""
+
+
+@pytest.mark.parametrize("name", ["model", "Rows"])
+def test_a_users_network_or_extractor_runs_on_the_workers(cluster, both_ways, heads, tmp_path, name):
+    (tmp_path / "mine.py").write_text(OWN_FEATURES)
+    before = tasks_done(cluster[0])
+    both_ways(
+        cluster[0], "features", heads / "manifest.csv", "--extractor", f"mine.py:{name}", "--frame", "whole", "--flip"
+    )
+    assert tasks_done(cluster[0]) > before + 10
+
+
+def test_a_live_function_runs_on_the_workers(cluster, heads, tmp_path):
+    def process(batch):
+        return np.full((len(batch), 2), os.getpid())
+
+    with api.scheduler(cluster[0]):
+        found = api.features(heads / "manifest.csv", tmp_path / "f.npz", extractor=process, frame="whole")
+    assert set(found.features.ravel()) <= cluster[1]
 
 
 def test_the_detector_runs_on_the_workers(cluster, both_ways, real_data, dlib, tmp_path):

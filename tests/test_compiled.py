@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pifr import artifacts
+from pifr.io import npz
 
 
 @pytest.mark.slow
@@ -18,7 +18,7 @@ def test_the_first_run_equals_the_second(heads, tmp_path):
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "numba"), "PIFR_CACHE": str(tmp_path / run)}
         command = [sys.executable, "-m", "pifr", "run", heads / "manifest.csv", *options, "-o", tmp_path / "result.npz"]
         subprocess.run(command, env=environment, check=True)
-        arrays = artifacts.read_arrays(tmp_path / "result.npz")
+        arrays = npz.Arrays(tmp_path / "result.npz")
         scores.append([array.tobytes() for name, array in arrays.items() if name.endswith(".scores")])
     assert len(scores[0]) == len(rows)
     assert [first == second for first, second in zip(*scores, strict=True)] == [True] * len(rows)

@@ -10,6 +10,7 @@ import click
 import pytest
 
 from pifr.cli import pifr as main
+from pifr.cli.grouped_help import GroupedHelp
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,7 +28,7 @@ EXAMPLE_ORDER = [
     "export",
     "enroll",
 ]
-NEEDS_THE_NETWORK = "fetch"
+NEED_OUTSIDE_DATA = ("fetch", "benchmark", "export pack")
 
 
 def run_line(pifr, line):
@@ -43,6 +44,9 @@ def commands(group=main, path=()):
         yield " ".join((*path, name)), command
         if isinstance(command, click.Group):
             yield from commands(command, (*path, name))
+
+
+COMMANDS = dict(commands())
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
@@ -72,10 +76,10 @@ def test_every_commands_help_has_an_example_that_runs(pifr, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     examples = {
         name: re.findall(r"^ +(pifr .*)", command.help.partition("Example:")[2], re.MULTILINE)
-        for name, command in commands()
+        for name, command in COMMANDS.items()
     }
     assert [name for name, lines in examples.items() if not lines] == []
-    del examples[NEEDS_THE_NETWORK]
+    examples = {name: lines for name, lines in examples.items() if name not in NEED_OUTSIDE_DATA}
     for name in dict.fromkeys([*EXAMPLE_ORDER, *examples]):
         for line in examples[name]:
             run_line(pifr, line)
@@ -97,3 +101,32 @@ finally:
     ).stdout
     assert "plain,dpfd-table4" in printed
     assert printed.endswith("[]\n")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_is_explained_and_long_lists_have_headings(pifr, name):
+    options = [option for option in COMMANDS[name].params if isinstance(option, click.Option)]
+    assert [option.name for option in options if not (option.help or "").partition("[default")[0]] == []
+    assert isinstance(COMMANDS[name], GroupedHelp) or len(options) <= 15
+    general = pifr(*name.split(), "--help").stdout.partition("\nGeneral:")[2]
+    assert set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", general, re.MULTILINE)) <= {"--workers", "--scheduler", "--help"}
+
+
+def test_no_commands_summary_is_cut_short_in_a_narrow_terminal():
+    assert "..." not in main.get_help(click.Context(main, terminal_width=80)).partition("Commands:")[2]
+
+
+@pytest.mark.parametrize(
+    ("words", "fix"),
+    [
+        ("reproduce dpfd-tabel4", "did you mean dpfd-table4?"),
+        ("rum", "did you mean run?"),
+        ("reproduce zzz", "`pifr protocols list` names the built-in ones"),
+        ("reproduce demo --method dpdf", "did you mean dpfd?"),
+        ("reproduce demo --data haeds=.", "did you mean heads?"),
+        ("methods zzz", "`pifr methods` lists them"),
+        ("fetch coil-20", "did you mean coil20?"),
+    ],
+)
+def test_a_mistyped_name_gets_the_likely_fix_and_no_long_list(pifr, words, fix):
+    assert pifr(*words.split(), code=2).stderr.strip().endswith(fix)

@@ -2,6 +2,7 @@ import io
 import struct
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -36,6 +37,24 @@ def test_every_storage_gives_the_pixels_of_its_plain_counterpart(tmp_path, name,
     pixels = load_image(tmp_path / name, colour)
     np.testing.assert_array_equal(pixels, Image.fromarray(plain).convert("RGB" if colour else "L"))
     assert pixels.dtype == np.uint8 and pixels.flags.c_contiguous
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "pnm"])
+@pytest.mark.parametrize("plain", [GREY, RGB], ids=["grey", "rgb"])
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_fewer_bits_in_a_16_bit_file_keep_their_levels(tmp_path, suffix, plain, bits):
+    finer = np.random.default_rng(0).integers(0, 1 << (bits - 8), plain.shape, np.uint16)
+    values = (plain.astype(np.uint16) << (bits - 8)) + finer
+    cv2.imwrite(tmp_path / f"a.{suffix}", values[..., ::-1] if plain is RGB else values)
+    np.testing.assert_allclose(load_image(tmp_path / f"a.{suffix}", plain is RGB), plain.astype(int), atol=1)
+
+
+@pytest.mark.parametrize("scale", [1, 256, 257])
+@pytest.mark.parametrize("plain", [GREY // 32, RGB // 32], ids=["grey", "rgb"])
+def test_a_dark_image_stays_dark(tmp_path, plain, scale):
+    values = plain if scale == 1 else plain.astype(np.uint16) * scale
+    cv2.imwrite(tmp_path / "a.png", values[..., ::-1] if plain.ndim == 3 else values)
+    np.testing.assert_array_equal(load_image(tmp_path / "a.png", plain.ndim == 3), plain)
 
 
 @pytest.mark.parametrize("mode", ["RGB", "CMYK"])
@@ -106,7 +125,9 @@ def test_exif_orientation_is_applied_once(tmp_path, suffix, orientation, stored)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("suffix", ["jpg", "png", "bmp", "ppm", "tif", "gif", "webp"])
+@pytest.mark.parametrize(
+    "suffix", ["jpg", "png", "bmp", "ppm", "tif", "gif", "webp", "avif", "jp2", "qoi", "sgi", "tga"]
+)
 def test_a_truncated_file_is_an_error_that_names_it(tmp_path, suffix):
     path = tmp_path / f"cut.{suffix}"
     Image.fromarray(RGB).save(path)

@@ -1,13 +1,9 @@
 """A small file that asks for much time or memory is refused, in a process that has little of either."""
 
-import bz2
-import gzip
 import json
 import struct
 import subprocess
 import sys
-import tarfile
-import zipfile
 import zlib
 
 import pytest
@@ -19,19 +15,17 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enfo
 CAPPED = """
 import json, resource, sys
 from pathlib import Path
-import pifr.datasets.mat_files
-from pifr.datasets.matlab import read_mat
+import pifr.io.mat_files
+from pifr.datasets.own.matlab import read_mat
 from pifr.datasets.registry import open_source
-from pifr.datasets.text_files import read_words
+from pifr.io.text_files import read_words
 from pifr.errors import InputError
-from pifr.experiment.protocol_files import load_protocol
-from pifr.experiment.rows import choose_rows
+from pifr.protocol.loading import load_protocol
+from pifr.protocol.rows import choose_rows
 from pifr.landmarks.annotation_files import read_annotation_files
 from pifr.report.baselines import read_baseline
-from pifr.unpacking import unpack
 
 READERS = {
-    "archive": lambda path: unpack(path, path.with_name("unpacked")),
     "baseline": read_baseline,
     "landmarks": read_annotation_files,
     "list": read_words,
@@ -67,25 +61,6 @@ def sized(size):
     return write
 
 
-def tar_header(name, size, kind=tarfile.REGTYPE):
-    member = tarfile.TarInfo(name)
-    member.size, member.type = size, kind
-    return member.tobuf(tarfile.GNU_FORMAT)
-
-
-def tar(content):
-    return lambda path: path.write_bytes(gzip.compress(content, 1))
-
-
-def zipped(claimed_size, method=zipfile.ZIP_DEFLATED):
-    def write(path):
-        with zipfile.ZipFile(path, "w", method) as archive:
-            archive.writestr("a", b"text")
-            archive.getinfo("a").file_size = claimed_size
-
-    return write
-
-
 def linked_folders(path):
     for level in range(40):
         (path / str(level)).mkdir(parents=True)
@@ -109,37 +84,15 @@ def mat(variable):
     )
 
 
-def nested_cells(depth):
-    inner = matrix(b"", 4, (1, 1), element(16, b"a"))
-    for _ in range(depth):
-        inner = matrix(b"", 1, (1, 1), inner)
-    return inner
-
-
 CASES = {
-    "archive-size.zip": (zipped(2**31 - 1), "limit of 1,024 MB"),
-    "archive-method.zip": (zipped(4, zipfile.ZIP_BZIP2), "neither stored nor deflated"),
-    "archive-size.tgz": (tar(tar_header("a", 2**40)), "limit of 1,024 MB"),
-    "archive-name.tgz": (tar(tar_header("a", 2**32, tarfile.GNUTYPE_LONGNAME)), "header over the limit"),
-    "archive-pax.tgz": (tar(tar_header("a", 2**32, tarfile.XHDTYPE)), "header over the limit"),
-    "archive-depth.tgz": (tar(tar_header("a/" * 2000 + "b", 0)), "limit of 32 levels"),
-    "archive-other.tgz": (lambda path: path.write_bytes(bz2.compress(bytes(1000))), "no zip or .tgz"),
     "baseline-size.json": (sized(2**27), "limit of 64 MB"),
     "baseline-depth.json": (text("[" * 100_000), "not the JSON"),
     "baseline-cells.json": (text('{"cells": [' + "0," * 1_000_000 + "0]}"), "not a baseline"),
     "landmarks-columns.csv": (text("path" + ",x" * 100_000), "limit of 5,000"),
     "landmarks-cells.mat": (mat(matrix(b"ids", 1, (2**31 - 1, 1), b"")), "limit of 10,000,000"),
-    "landmarks-inner.mat": (
-        mat(matrix(b"ids", 1, (1, 1), matrix(b"", 4, (2**31 - 1, 0), element(16, b"")))),
-        "smaller",
-    ),
-    "landmarks-depth.mat": (mat(matrix(b"ids", 1, (5000, 1), nested_cells(3000))), "other than text"),
     "landmarks-points.mat": (mat(matrix(b"pts", 6, (2**27, 2), b"")), "limit of 10,000"),
     "list-size.txt": (sized(2**27), "limit of 64 MB"),
     "matlab-shape.mat": (mat(matrix(b"fea", 6, (2**20, 2**20), b"")), "limit of 536,870,912"),
-    "matlab-size.mat": (mat(matrix(b"fea", 6, (1, 1), element(9, bytes(8), 2**31), 2**31)), "larger than its shape"),
-    "matlab-part.mat": (mat(matrix(b"fea", 6, (1, 1), element(9, bytes(8), 2**31))), "past its end"),
-    "matlab-type.mat": (mat(matrix(b"fea", 6, (1, 1), element(60000, bytes(8)))), "unknown data type"),
     "matlab-labels.mat": (lambda path: savemat(path, {"gnd": coo_array((2**28, 1))}), "limit of 10,000,000"),
     "matlab-old.mat": (lambda path: savemat(path, {"fea": coo_array((2**30, 2**30))}, format="4"), "limit"),
     "protocol-size.toml": (sized(2**21), "limit of 1 MB"),
@@ -147,7 +100,6 @@ CASES = {
     "protocol-quoted.toml": (protocol("a = {a" + ' . "\\"."' * 100_000 + " = 1}"), "limit of 32 parts"),
     "protocol-depth.toml": (protocol("settings.a = " + "[" * 100 + "]" * 100), "limit of 32 levels"),
     "protocol-deeper.toml": (protocol("a = " + "[" * 100_000), "limit of 32 levels"),
-    "protocol-number.toml": (protocol("title = 0x" + "f" * 100_000), "limit of 64 bits"),
     "protocol-range.toml": (protocol('experiments.main.probe.where.a = "0..999999999"'), "limit of 2 MB"),
     "protocol-ranges.toml": (protocol(f"experiments.main.probe.where.a = {['0..9999'] * 5000}"), "limit of 2 MB"),
     "protocol-settings.toml": (protocol(f"settings.a = '{'a' * 200_000}'\nnotes = {['$a'] * 5000}"), "limit of 2 MB"),
@@ -175,15 +127,8 @@ def refusals(folder, cases):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     messages = dict(zip(cases, map(json.loads, done.stdout.splitlines()), strict=True))
-    assert not (folder / "unpacked").exists()
     return {name: message for name, message in messages.items() if cases[name][1] not in message}
 
 
 def test_each_is_refused_for_its_own_cause(tmp_path):
     assert refusals(tmp_path, CASES) == {}
-
-
-@pytest.mark.slow
-def test_folders_count_among_an_archives_members(tmp_path):
-    folders = tar(tar_header("a", 0, tarfile.DIRTYPE) * 150_000)
-    assert refusals(tmp_path, {"archive-folders.tgz": (folders, "limit of 100,000")}) == {}

@@ -1,36 +1,30 @@
 """Whatever is done to a good file, its reader gives a result or an `InputError`."""
 
-import gzip
-import io
 import re
-import shutil
-import tarfile
-import zipfile
 from contextlib import suppress
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.io import savemat
-from scipy.sparse import csc_array
 
-from pifr.datasets.holdout import assign_split
-from pifr.datasets.manifest import read_manifest
-from pifr.datasets.matlab import read_mat
-from pifr.datasets.pair_lists import with_pairs
+from pifr.datasets.own.holdout import assign_split
+from pifr.datasets.own.manifest import read_manifest
+from pifr.datasets.own.pair_lists import read_pair_list
+from pifr.datasets.own.paired import with_pairs
+from pifr.datasets.own.subject_lists import read_subject_list
 from pifr.datasets.registry import open_dataset, open_source
-from pifr.datasets.subject_lists import read_subject_list
 from pifr.errors import InputError
-from pifr.experiment.cells import fill_in, parse_metrics
-from pifr.experiment.protocol_files import load_protocol
-from pifr.experiment.provenance import outline
-from pifr.experiment.rows import choose_rows
-from pifr.experiment.score_files import read_scores
+from pifr.features.embedding_files import read_embeddings
 from pifr.landmarks.annotations import read_annotations
 from pifr.landmarks.fitting import faces_from_annotations
+from pifr.protocol.loading import load_protocol
+from pifr.protocol.rows import choose_rows
 from pifr.report.baselines import read_baseline
-from pifr.unpacking import unpack
+from pifr.results.cells import fill_in, parse_metrics
+from pifr.results.score_files import read_scores
+from pifr.runner.plan import plan_without_data
+from pifr.runner.tabulating import promised
 
 IDS = [f"own/{who}/{who}_000{shot}.jpg" for who in "ABCD" for shot in (1, 2)]
 FIVE = np.array([(38.5, 52), (74, 51), (56, 72), (41, 92), (71, 92)])
@@ -68,17 +62,6 @@ def table(header, rows):
     return "\n".join([header, *(",".join(map(str, row)) for row in rows)]).encode()
 
 
-def mat(**variables):
-    savemat(stream := io.BytesIO(), variables)
-    return b"MATLAB".ljust(116) + stream.getvalue()[116:]  # without its date
-
-
-def archives():
-    with zipfile.ZipFile(zipped := io.BytesIO(), "w") as archive:
-        archive.writestr(zipfile.ZipInfo("a/b.txt"), "text", zipfile.ZIP_DEFLATED)
-    return zipped.getvalue(), tarfile.TarInfo("a/" + "b" * 100).tobuf()
-
-
 def parsers(root):
     """By name: where the file lies, a good one, and a function that reads it from there."""
     manifest = table(
@@ -106,13 +89,6 @@ def parsers(root):
         result = read_scores(path, "row")
         fill_in(result, parse_metrics(["eer"], result.summary.task))
 
-    def unpacked(path, pack=bytes):
-        path.write_bytes(pack(path.read_bytes()))
-        try:
-            unpack(path, root / "unpacked")
-        finally:
-            shutil.rmtree(root / "unpacked", ignore_errors=True)
-
     pairs = [(IDS[2 * one], IDS[2 * other + 1], int(one == other)) for one in range(4) for other in (one, one ^ 1)]
     points = "path," + ",".join(f"{axis}{point}" for point in range(5) for axis in "xy")
     scores = "probe_template_id,probe_subject_id,bio_ref_template_id,bio_ref_subject_id,probe_pose,score"
@@ -133,17 +109,21 @@ def parsers(root):
         ),
         "points.csv": (table(points, [(name, *FIVE.ravel()) for name in IDS[:2]]), faces),
         "A_0001.pts": (b"version: 1\nn_points: 2\n{\n10.5 20\n40 21\n}\n", faces),
-        "points.mat": (mat(ids=np.array(IDS[:2], object), points=[FIVE, FIVE]), faces),
-        "features.mat": (mat(fea=csc_array(np.eye(3)), gnd=[1, 1, 2], isTest=[0, 1, 0]), read_mat),
+        "points.txt": (b"2\n" + table("", [(name, *FIVE.ravel()) for name in IDS[:2]]).replace(b",", b" "), faces),
+        "pairs.txt": (b"A 1 2\nA 1 B 1\nC 1 2\nC 1 D 2", lambda path: with_pairs(own, path)),
+        "lines.txt": (cross.encode(), read_pair_list),
+        "embeddings.csv": (table("id,f0,f1", [(name, 0.5, 2) for name in IDS[:2]]), read_embeddings),
+        "scores.txt": (b"1 1 p1 0.5\n2 1 p1 0.25\n1 2 p2 nan\n2 2 p2 1", measured),
         "scores.csv": (
             table(scores, [(f"p{a}", a, f"g{b}", b, 15, a * b / 2) for a in (1, 2) for b in (1, 2)]),
             measured,
         ),
         "baseline.json": (cells, read_baseline),
-        "protocol.toml": (PROTOCOL.encode(), lambda path: outline(choose_rows(load_protocol(path)))),
+        "protocol.toml": (
+            PROTOCOL.encode(),
+            lambda path: promised(plan_without_data(choose_rows(load_protocol(path)))),
+        ),
         "own/pairs_CPLFW.txt": (cross.encode(), lambda path: open_dataset("cplfw", root / "own")),
-        "archive.zip": (archives()[0], unpacked),
-        "archive.tgz": (archives()[1] + bytes(1024), lambda path: unpacked(path, gzip.compress)),
     }
     readers |= {name: (fixed[name], lambda path: open_dataset("lfw", root / "own")) for name in lfw}
     readers |= {name: (fixed[name], lambda path: open_dataset("cfp", root / "cfp")) for name in list(cfp)[5:7]}

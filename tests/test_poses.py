@@ -1,7 +1,7 @@
 import pytest
 
 from pifr.errors import InputError
-from pifr.poses import canonical_pose, frontal_pose, ordered_poses, pose_angles
+from pifr.poses import canonical_pose, frontal_pose, natural_order, pose_angles
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ def test_one_pose_has_one_spelling(spellings, pose):
 
 
 def test_poses_order_by_number():
-    assert ordered_poses(["cam10", "15", "-5", "cam2", "-30", "100"]) == ["-30", "-5", "15", "100", "cam2", "cam10"]
+    assert natural_order(["cam10", "15", "-5", "cam2", "-30", "100"]) == ["-30", "-5", "15", "100", "cam2", "cam10"]
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 from functools import partial
 
 from pifr.errors import InputError, UnavailableError
-from pifr.experiment import cache
-from pifr.methods.registry import registrations
+from pifr.plugins import registrations
+from pifr.runner import cache
 
 
 def scheduler(address: str) -> AbstractContextManager[None]:
@@ -27,6 +27,6 @@ def _refuse_other_code(expected: list[str]) -> None:
     """Its numbers would be reported, and cached, as those of the command's own code."""
     if _code_versions() != expected:
         raise InputError(
-            f"the Dask worker on {platform.node()} has another version of pifr, NumPy, SciPy, Numba, scikit-learn, "
+            f"the Dask worker on {platform.node()} has another version of pifr, NumPy, SciPy, Numba, "
             "Pillow or OpenCV; start the workers from the command's own environment"
         )

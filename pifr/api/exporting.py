@@ -1,31 +1,36 @@
-"""Handing crops and descriptors to other programs."""
+"""Handing crops, descriptors, scores and baselines to other programs, and taking their scores."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
-from pifr import artifacts
-from pifr.api.arguments import PathLike, checked, optional_path, paths_by_name
-from pifr.api.fitting import open_features
+from pifr.api.arguments import PathLike, detector_name, faces_unused, optional_path, paths_by_name
+from pifr.api.fitting import open_features, open_model
+from pifr.api.results import Result
 from pifr.api.running import is_protocol, own_protocol
 from pifr.arrays import Floats
 from pifr.errors import InputError
-from pifr.experiment.extraction import Extraction
-from pifr.experiment.model import Model
-from pifr.experiment.plan import make_plan, open_data
-from pifr.experiment.protocol import Row, Selection
-from pifr.experiment.protocol_files import load_protocol
-from pifr.experiment.selection import select
 from pifr.features.export import write_crops
 from pifr.features.recipe import Recipe
-from pifr.features.stage import complete, needs_landmarks
+from pifr.features.stage import needs_landmarks
 from pifr.features.store import FeatureSet
-from pifr.files import refuse_replacing
+from pifr.io import artifacts
+from pifr.io.outputs import check_output
 from pifr.parallel import row_blocks, workers
+from pifr.parameters import checked
+from pifr.protocol.loading import load_protocol
+from pifr.protocol.schema import Row, Selection
+from pifr.protocol.selection import select
+from pifr.results.cells import fill_in, parse_metrics
+from pifr.runner.extraction import extraction
+from pifr.runner.model import Model
+from pifr.runner.plan import make_plan, open_data
+from pifr.runner.plan_features import PlanFeatures
+from pifr.tasks.pair_test import PairTest
 
 _FORMS = {"compact": None, "explicit": "explicit", "frontal": "virtual_frontal"}
 _CROP_SIZE = (112, 112)
@@ -40,14 +45,23 @@ def export_descriptors(
     form: Literal["compact", "explicit", "frontal"] = "compact",
     role: str = "probe",
 ) -> tuple[int, int]:
-    """Write the arrays `ids` and `features`, and return the shape of the second."""
+    """Write what a model makes of each sample as the arrays `ids` and `features`, and return the latter's shape.
+
+    Args:
+        features, model: A features file and a trained model.
+        output: The .npz file to write.
+        form: What pifr matches, DPFD's explicit vectors, or RF-SME's virtual frontal faces.
+        role: "gallery" or "probe", for methods that treat the two differently.
+    """
     source = open_features(features)
-    refuse_replacing(Path(output), source.sets[0].path, *([] if isinstance(model, Model) else [Path(model)]))
-    model = model if isinstance(model, Model) else Model.load(Path(model))
+    check_output(
+        Path(output), "descriptors", [source.sets[0].path, *([] if isinstance(model, Model) else [Path(model)])]
+    )
+    model = open_model(model)
     model.refuse_other_features(source)
     chain, own, method = model.only_fit.chain, source.sets[0], _FORMS[form]
     if method and not chain.links[-1].has(method):
-        raise InputError(f"{chain.scorer} has no {form} form")
+        raise InputError(f"{chain.scorer} has no {form} form; leave out --form")
     samples = select(Selection(low_resolution=own.recipe.low_resolution), own.dataset)
 
     def described(rows: slice) -> Floats:
@@ -71,25 +85,36 @@ def export_crops(
     recipe: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     pattern: str | None = None,
+    exclude: Sequence[str] = (),
     annotations: PathLike | None = None,
+    detector: str | type | None = None,
     models: PathLike | None = None,
 ) -> int:
     """Write colour crops of a protocol's samples, or of a user's data, with `samples.csv`. Returns how many.
 
     Faces get the usual five-point frame and other images stay whole, unless `recipe` names a `frame`. Samples that the
     protocol has at a low resolution are written so.
+
+    Args:
+        target: A protocol, or your own data as for `run`.
+        folder: A new or empty folder.
+        data, recipe, settings, pattern, exclude, annotations, detector, models: As for `reproduce` and `run`.
     """
     if is_protocol(target):
+        if pattern or exclude:
+            raise InputError("a protocol states its own data, so --pattern and --exclude do not apply")
         protocol = load_protocol(os.fspath(target), settings)
         if annotations:
             protocol = protocol.model_copy(
                 update={"annotations": dict.fromkeys(protocol.datasets, os.fspath(annotations))}
             )
+    elif data or settings:
+        raise InputError(f"--data and --set belong to a protocol, but {target} is not one")
     else:
-        protocol = own_protocol(target, ["cosine"], pattern=pattern, annotations=annotations)
+        protocol = own_protocol(target, ["cosine"], pattern=pattern, exclude=exclude, annotations=annotations)
     fields = dict(recipe or {})
     if "crop" not in fields:
-        of_faces = protocol.annotations or any(needs_landmarks(complete(own)) for own in protocol.features.values())
+        of_faces = detector or protocol.annotations or any(map(needs_landmarks, protocol.features.values()))
         fields.setdefault("frame", "five-point" if of_faces else "whole")
         fields.setdefault("size", _CROP_SIZE)
     wanted = checked(Recipe, extractor="pixels", parameters={"colour": True}, **fields)
@@ -98,9 +123,75 @@ def export_crops(
         for name, own in protocol.experiments.items()
         if own.only_subjects is None
     }
-    protocol = protocol.model_copy(update={"features": {"crops": wanted}, "embeddings": {}, "rows": everything})
+    changes = {"features": {"crops": wanted}, "embeddings": {}, "rows": everything}
+    protocol = protocol.model_copy(update=changes | {"detector": detector_name(detector) or protocol.detector})
+    with workers(), extraction(keeps=True) as stages:
+        plan = make_plan(protocol, open_data(protocol, paths_by_name(data)), optional_path(models))
+        if detector and not plan.finds_faces:
+            raise faces_unused("--detector")
+        crops = PlanFeatures(plan, stages, with_training=True)
+        return write_crops([(*part, crops.landmarks_for(part)) for part in crops.parts("crops")], Path(folder))
+
+
+def export_scores(result: Result | PathLike, output: PathLike, method: str | None = None) -> int:
+    """Write a row's scores as a CSV that bob reads, and return how many.
+
+    Args:
+        result, output: A result or its file, and the file to write.
+        method: The row, where the result has several.
+    """
+    from pifr.results.score_files import write_scores
+
+    loaded = _to_export(result, output)
+    if loaded.summary.is_benchmark and [trial.kind for trial in loaded.trials.values()] != [PairTest.kind]:
+        raise InputError("a file of scores holds one list of pairs; run `pifr benchmark` on that set alone")
+    if method is None and len(loaded.outcomes) > 1:
+        raise InputError(f"the result has the rows {', '.join(loaded.outcomes)}; name one with --method")
+    return write_scores(loaded, method or next(iter(loaded.outcomes)), Path(output))
+
+
+def export_baseline(result: Result | PathLike, output: PathLike) -> int:
+    """Write a small baseline for `check`, with no path or image name in it, and return its number of cells.
+
+    Args:
+        result, output: A result or its file, and the JSON file to write.
+    """
+    from pifr.report.baselines import write_baseline
+
+    return write_baseline(_to_export(result, output).summary, Path(output))
+
+
+def import_scores(
+    scores: PathLike | pd.DataFrame,
+    *,
+    name: str | None = None,
+    by: str | None = None,
+    distances: bool | None = None,
+    impostors: PathLike | None = None,
+    true_pairs: PathLike | None = None,
+    metrics: Sequence[str] = (),
+) -> Result:
+    """Measure scores that were made elsewhere.
+
+    Args:
+        scores: A score file, or a DataFrame with its columns.
+        name: The row's id. The default is the file's name.
+        by: The column that makes the table's columns.
+        distances: Whether lower means more alike. By default higher does, and scores that say otherwise are refused.
+        impostors: The impostor scores, where `scores` has only the genuine ones.
+        true_pairs: Lines of a probe and its true reference, where `scores` names no subjects.
+        metrics: The default is rank-1 for identification, and eer and auc for verification.
+    """
+    from pifr.results.score_files import read_scores
+
+    table = scores if isinstance(scores, pd.DataFrame) else Path(scores)
+    others = {"impostors": optional_path(impostors), "true_pairs": optional_path(true_pairs)}
     with workers():
-        plan = replace(make_plan(protocol, open_data(protocol, paths_by_name(data))), with_training=True)
-        extraction = Extraction(plan, optional_path(models))
-        parts = [(dataset, own, extraction.landmarks_for(dataset, own)) for dataset, own in extraction.parts("crops")]
-        return write_crops(parts, Path(folder))
+        result = read_scores(table, name, by, distances=distances, **others)
+        usual = next(iter(result.trials.values())).usual_metrics
+        return Result.of(fill_in(result, parse_metrics(metrics or usual, result.summary.task)))
+
+
+def _to_export(result: Result | PathLike, output: PathLike) -> Result:
+    check_output(Path(output), None, [] if isinstance(result, Result) else [Path(result)])
+    return Result.of(result)

@@ -1,41 +1,22 @@
 """`pifr cache`."""
 
-from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
-
 import click
 
 
 @click.command()
-@click.option("--clear", is_flag=True, help="Delete the finished work. Fetched datasets and models stay.")
+@click.option("--clear", is_flag=True, help="Delete the cached work. Downloaded datasets and models stay.")
 def cache(clear: bool) -> None:
-    """Show the cache's place and size, or clear it.
+    """Show where the cache is and how large, or clear it.
 
-    It lies in $PIFR_CACHE, or else in the platform's cache folder. Commands that are running are not disturbed.
+    The cache is $PIFR_CACHE, or else in the platform's cache folder. You can clear it while other commands run.
 
     \b
     Example:
       pifr cache
     """
-    from pifr.experiment import cache as stored
-    from pifr.files import cache_folder, remove_abandoned
+    from pifr import api
+    from pifr.io.files import cache_folder
 
-    folder = cache_folder()
-    click.echo(folder)
-    for kind in stored.KINDS:
-        click.echo(f"{kind}: {_size(stored.entries(kind))}{', deleted' * clear}")
-        if clear:
-            stored.clear(kind)
-    if clear:
-        remove_abandoned(folder)
-    kept = (path for name in ("datasets", "models", "heads-*") for path in folder.glob(f"{name}/**/*"))
-    click.echo(f"datasets and models: {_size(filter(Path.is_file, kept))}{', kept' * clear}")
-
-
-def _size(files: Iterable[Path]) -> str:
-    sizes = []
-    for file in files:
-        with suppress(FileNotFoundError):  # another command has just renamed or deleted it
-            sizes.append(file.stat().st_size)
-    return f"{len(sizes)} files, {sum(sizes) / 1e6:.1f} MB"
+    click.echo(cache_folder())
+    *work, kept = (f"{kind}: {len(sizes)} files, {sum(sizes) / 1e6:.1f} MB" for kind, sizes in api.cache(clear).items())
+    click.echo("\n".join([*(line + ", deleted" * clear for line in work), kept + ", kept" * clear]))

@@ -1,11 +1,10 @@
 """`pifr check`."""
 
-from pathlib import Path
+from typing import Any
 
 import click
 
 from pifr.cli import EXIT_REGRESSION, options
-from pifr.cli.overwrites import check_output
 
 
 @click.command()
@@ -14,44 +13,35 @@ from pifr.cli.overwrites import check_output
     "--against",
     required=True,
     metavar="BASELINE|published",
-    help="An earlier result (.npz, or the output of --format json), or the word published.",
+    help="A baseline, an earlier result (.npz, or the output of --format json), or the word published.",
 )
 @click.option(
-    "--tolerance", type=float, default=0.0, show_default=True, metavar="POINTS", help="How much worse a cell may be."
+    "--tolerance",
+    type=float,
+    default=0.0,
+    show_default=True,
+    metavar="POINTS",
+    help="By how many percentage points a figure may get worse.",
 )
 @click.option("--method", "methods", metavar="ROW", multiple=True, help="Check only these rows.")
+@click.option("--column", "columns", multiple=True, help="Check only these columns, such as average.")
 @click.option("--junit", type=options.NEW_FILE, help="Also write JUnit XML.")
 @click.option("--markdown", type=options.NEW_FILE, help="Also write a Markdown summary.")
 @options.output_format
-def check(
-    result: Path,
-    against: str,
-    tolerance: float,
-    methods: tuple[str, ...],
-    junit: Path | None,
-    markdown: Path | None,
-    output_format: str,
-) -> None:
+def check(output_format: str, **arguments: Any) -> None:
     """Fail if a result has got worse.
 
-    It exits 1 for a worse figure, a cell that should be measured and is not, a NaN, or no cell compared. It refuses,
-    with exit 2, a baseline from other images or another split, and a stand-in against published figures.
+    The exit code is 1 if a figure got worse or is missing, or if there was nothing to compare. It is 2 if the baseline
+    comes from other images or another split, or if you check synthetic data against published figures.
 
     \b
     Example:
       pifr check demo.npz --against baseline.json --tolerance 1 --junit check.xml
     """
     from pifr import api
-    from pifr.files import atomic_write
-    from pifr.report.verdicts import junit_xml, render_verdict
+    from pifr.report.verdicts import render_verdict
 
-    check_output(junit)
-    check_output(markdown)
-    verdict = api.check(result, against, tolerance, methods)
+    verdict = api.check(**arguments)
     click.echo(render_verdict(verdict, output_format))
-    for path, content in ((junit, junit_xml(verdict)), (markdown, f"{render_verdict(verdict, 'markdown')}\n".encode())):
-        if path is not None:
-            with atomic_write(path) as stream:
-                stream.write(content)
     if not verdict.passed:
         click.get_current_context().exit(EXIT_REGRESSION)

@@ -6,29 +6,41 @@ from typing import Any
 import click
 
 from pifr.cli import options
+from pifr.cli.grouped_help import GroupedHelp
 from pifr.cli.overwrites import check_output
 from pifr.errors import InputError
 
 
-@click.command()
+@click.command(cls=GroupedHelp)
 @click.argument("source", type=options.EXISTING)
-@click.option("--model", type=options.FILE, help="The trained model. A gallery that exists already holds its own.")
-@click.option("-o", "--output", type=options.NEW_FILE, required=True, help="The gallery. One that exists is extended.")
-@click.option("--replace", is_flag=True, help="Start that gallery afresh.")
 @click.option(
-    "--held-out", type=options.EXISTING, help="More labelled images that the model never saw, to place the threshold."
+    "--model",
+    metavar="FILE|NAME",
+    help="A trained model, or an extractor or network that needs no training. [default: the gallery's own, or sface]",
+)
+@click.option(
+    "-o", "--output", type=options.NEW_FILE, required=True, help="The gallery file. If it exists, it is extended."
+)
+@click.option("--replace", is_flag=True, help="Replace that gallery instead of extending it.")
+@click.option(
+    "--held-out",
+    type=options.EXISTING,
+    help="More labelled images that the model never saw. They help to set the threshold for strangers.",
 )
 @options.dataset
 @options.pattern
 @options.own_landmarks
+@options.recipe
 @options.plugins
+@options.detector
+@options.device
 @options.models
 @options.workers
 def enroll(output: Path, replace: bool, **arguments: Any) -> None:
-    """Build or extend a gallery, without retraining.
+    """Enroll people in a gallery, for `pifr match`.
 
-    SOURCE is a manifest, a folder, or a landmarks or features file. Where it has a split, its gallery rows are
-    enrolled, and its probe rows help to place the threshold for unknown people.
+    SOURCE is a manifest, a folder with a folder for each person, or a landmarks or features file. If it has a split,
+    only its gallery images are enrolled, and its probes help to set the threshold for strangers.
 
     \b
     Example:
@@ -36,7 +48,7 @@ def enroll(output: Path, replace: bool, **arguments: Any) -> None:
     """
     from pifr import api
 
-    check_output(output, "gallery", is_read=True)
+    check_output(output, "gallery")
     before = _state(output)
     earlier = api.Gallery.load(output) if output.exists() and output.stat().st_size and not replace else None
     gallery = api.enroll(gallery=earlier, **arguments)

@@ -6,25 +6,26 @@ from typing import Any
 import click
 
 from pifr.cli import options
+from pifr.cli.grouped_help import GroupedHelp
 from pifr.cli.output import show_result
 from pifr.cli.overwrites import check_output
 
 
-@click.command()
+@click.command(cls=GroupedHelp)
 @click.argument("features", nargs=-1, required=True, type=options.FILE)
 @click.option("--model", type=options.FILE, help="A trained model. Without one, the score is the features' cosine.")
 @options.result_output
-@options.output_format
+@options.printing
 @options.part
 @options.view
 @options.holdout
 @options.plugins
 @options.workers_or_cluster
 def evaluate(output: Path | None, output_format: str, **arguments: Any) -> None:
-    """Match probes against a gallery, or verify pairs.
+    """Test a trained model on a features file.
 
-    A model that was trained on the images under test is refused, as is one trained on their subjects where the split
-    keeps subjects apart.
+    pifr matches the probes against the gallery, or verifies the pairs if there are any. It refuses a model that was
+    trained on the test images, or on the test subjects if the split keeps subjects apart.
 
     \b
     Example:

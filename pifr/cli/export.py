@@ -6,12 +6,11 @@ from typing import Any
 import click
 
 from pifr.cli import options
-from pifr.cli.overwrites import check_output
 
 
 @click.group()
 def export() -> None:
-    """Write crops, descriptors, scores or a baseline for use elsewhere.
+    """Write crops, a pack, descriptors, scores or a baseline.
 
     \b
     Example:
@@ -27,12 +26,14 @@ def export() -> None:
 @options.pattern
 @options.own_landmarks
 @options.frame
+@options.detector
 @options.models
 @options.workers
 def crops(output: Path, **arguments: Any) -> None:
-    """Write the sample list and crops of a protocol, or of your own data.
+    """Write the crops of a protocol or of your own images.
 
-    Run any model on the crops, save the arrays ids and features, and bring them back with `reproduce --features`.
+    Run any model on the crops, save the arrays ids and features in an .npz file, and give that file to --features of
+    `run` or `reproduce`. The ids are in samples.csv.
 
     \b
     Example:
@@ -44,6 +45,32 @@ def crops(output: Path, **arguments: Any) -> None:
 
 
 @export.command()
+@click.argument("target", shell_complete=options.complete_protocol)
+@options.output
+@options.data
+@options.settings
+@options.pair_list
+@options.own_landmarks
+@options.crops_or_photographs
+@options.detector
+@options.models
+@options.workers
+def pack(output: Path, **arguments: Any) -> None:
+    """Write pairs of aligned faces in insightface's .bin format.
+
+    TARGET is a protocol of pairs, a dataset's name, a pair list, or a folder of images with --pairs. The output's name
+    ends in .bin, or in .xz for the compressed form.
+
+    \b
+    Example:
+      pifr export pack cfp-fp-detected -o val/cfp_fp.bin
+    """
+    from pifr import api
+
+    click.echo(f"{output}: {api.export_pack(output=output, **arguments)} pairs")
+
+
+@export.command()
 @click.argument("features", type=options.FILE)
 @click.option("--model", type=options.FILE, required=True, help="The trained model.")
 @options.output
@@ -52,18 +79,18 @@ def crops(output: Path, **arguments: Any) -> None:
     type=click.Choice(["compact", "explicit", "frontal"]),
     default="compact",
     show_default=True,
-    help="What pifr matches, DPFD's explicit vectors, or RF-SME's virtual frontal faces.",
+    help="compact is what pifr matches, explicit is the DPFD paper's vectors, and frontal is RF-SME's virtual faces.",
 )
 @click.option(
     "--role",
     type=click.Choice(["gallery", "probe"]),
     default="probe",
-    help="For methods that treat the two differently.",
+    help="Describe the images as probes or as gallery images, where the method differs. [default: probe]",
 )
 @options.plugins
 @options.workers
 def descriptors(output: Path, **arguments: Any) -> None:
-    """Write what a model makes of each sample, as the arrays ids and features.
+    """Write a model's descriptors, as the arrays ids and features.
 
     \b
     Example:
@@ -71,7 +98,6 @@ def descriptors(output: Path, **arguments: Any) -> None:
     """
     from pifr import api
 
-    check_output(output, "descriptors")
     rows, width = api.export_descriptors(output=output, **arguments)
     click.echo(f"{output}: {rows} samples, {width} values each")
 
@@ -79,7 +105,7 @@ def descriptors(output: Path, **arguments: Any) -> None:
 @export.command()
 @click.argument("result", type=options.FILE)
 @options.output
-@click.option("--method", metavar="ROW", help="Where the result has several rows.")
+@click.option("--method", metavar="ROW", help="The row to write, if the result has several.")
 def scores(result: Path, output: Path, method: str | None) -> None:
     """Write a row's scores as a CSV that bob reads.
 
@@ -87,29 +113,23 @@ def scores(result: Path, output: Path, method: str | None) -> None:
     Example:
       pifr export scores result.npz -o scores.csv
     """
-    from pifr.errors import InputError
-    from pifr.experiment.result import Result
-    from pifr.experiment.score_files import write_scores
+    from pifr import api
 
-    check_output(output)
-    loaded = Result.load(result)
-    if method is None and len(loaded.outcomes) > 1:
-        raise InputError(f"{result} has the rows {', '.join(loaded.outcomes)}; name one with --method")
-    click.echo(f"{output}: {write_scores(loaded, method or next(iter(loaded.outcomes)), output)} scores")
+    click.echo(f"{output}: {api.export_scores(result, output, method)} scores")
 
 
 @export.command()
 @click.argument("result", type=options.FILE)
 @options.output
 def baseline(result: Path, output: Path) -> None:
-    """Write a small baseline to commit, with no path or image name in it.
+    """Write a result's figures alone, for `pifr check`.
+
+    The file is small enough to commit, and holds no path or image name.
 
     \b
     Example:
       pifr export baseline demo.npz -o baseline.json
     """
-    from pifr.experiment.result import Result
-    from pifr.report.baselines import write_baseline
+    from pifr import api
 
-    check_output(output)
-    click.echo(f"{output}: {write_baseline(Result.load(result).summary, output)} cells")
+    click.echo(f"{output}: {api.export_baseline(result, output)} cells")

@@ -6,28 +6,34 @@ from typing import Any
 import click
 
 from pifr.cli import options
-from pifr.cli.overwrites import check_output
+from pifr.cli.grouped_help import GroupedHelp
 
 
-@click.command()
+@click.command(cls=GroupedHelp)
 @click.argument("source", type=options.EXISTING)
 @options.output
 @options.dataset
 @options.own_data
 @options.recipe
 @click.option(
-    "--from", "embeddings", type=options.FILE, help="Import an .npz with the arrays ids and features, in any row order."
+    "--from",
+    "embeddings",
+    type=options.FILE,
+    help="Import embeddings from a CSV table, or from an .npz file with the arrays ids and features.",
 )
 @options.protocol
 @options.row
 @options.settings
+@options.plugins
+@options.detector
+@options.device
 @options.models
 @options.workers_or_cluster
 def features(source: Path, output: Path, recipe: dict[str, Any], **arguments: Any) -> None:
     """Describe each image by a feature vector.
 
-    SOURCE is a landmarks file, a manifest CSV, a folder with a folder per subject, a dataset's root, or a MATLAB file
-    with fea and gnd. With --protocol, pifr reads only the protocol's images, and uses its row's recipe.
+    SOURCE is a landmarks file, a manifest CSV, a folder with a folder for each subject, a known dataset's folder, or
+    a MATLAB file. With --protocol, pifr reads only the protocol's images, and extracts the features that it names.
 
     \b
     Example:
@@ -35,7 +41,6 @@ def features(source: Path, output: Path, recipe: dict[str, Any], **arguments: An
     """
     from pifr import api
 
-    check_output(output, "features")
     made = api.features(source, output, **arguments, **recipe)
     blocks, width = made.block_shape
     click.echo(f"{output}: {len(made.digests)} images, {blocks} x {width} values each, by {made.recipe}")

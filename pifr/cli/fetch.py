@@ -16,18 +16,18 @@ from pifr.cli import options
     "--from",
     "source",
     metavar="URL|PATH",
-    help="A mirror, or a local archive or folder. It is checksummed all the same.",
+    help="Take the files from this mirror, archive or folder. Their checksums are still verified.",
 )
 def fetch(name: str, destination: Path | None, source: str | None) -> None:
-    """Download a public dataset or one of dlib's models.
+    """Download a public dataset or a face model.
 
-    NAME is coil20, lfw, dlib-68, dlib-5, dlib-resnet or dlib-cnn. For a licensed dataset, it says where to apply.
+    NAME is a dataset (coil20, lfw) or a model (yunet, mesh, sface, dlib-68, dlib-resnet, dlib-cnn). For a
+    licensed dataset, pifr says where to apply.
 
     \b
     Example:
       pifr fetch coil20
     """
-    from pifr import downloads
+    from pifr import api
 
-    click.echo(downloads.fetch(name, destination, source))
-    click.echo(downloads.DOWNLOADS[name].note, err=True)
+    click.echo(api.fetch(name, destination, source))

@@ -1,6 +1,7 @@
 """`pifr import-scores`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,29 +12,33 @@ from pifr.cli.overwrites import check_output
 
 @click.command()
 @click.argument("scores", type=options.FILE)
-@click.option("--name", help="The row's id. [default: the file's name]")
+@click.option("--name", help="The row's name. [default: the file's name]")
 @click.option(
-    "--by", metavar="COLUMN", help="Make the table's columns from this one. [default: probe_column or probe_pose]"
+    "--by",
+    metavar="COLUMN",
+    help="Make the table's columns from this column of the file. [default: probe_column or probe_pose]",
+)
+@click.option(
+    "--distances/--similarities", default=None, help="Whether lower or higher means more alike. [default: higher]"
+)
+@click.option("--impostors", type=options.FILE, help="The impostor scores, if SCORES has only the genuine ones.")
+@click.option(
+    "--true-pairs", type=options.FILE, help="A list of each probe with its true reference, if SCORES names no subjects."
 )
 @options.metrics
 @options.result_output
-@options.output_format
-def import_scores(
-    scores: Path, name: str | None, by: str | None, metrics: tuple[str, ...], output: Path | None, output_format: str
-) -> None:
+@options.printing
+def import_scores(output: Path | None, output_format: str, **arguments: Any) -> None:
     """Measure scores that were made elsewhere.
 
     SCORES is a CSV in bob's form, with probe_template_id, probe_subject_id, bio_ref_template_id, bio_ref_subject_id and
-    score. Higher means more alike.
+    score, or bob's older lines of 4 or 5 fields. pyeer's lists need --impostors or --true-pairs.
 
     \b
     Example:
       pifr import-scores scores.csv --metric rank-1 --metric eer
     """
-    from pifr.experiment.cells import fill_in, parse_metrics
-    from pifr.experiment.score_files import read_scores
+    from pifr import api
 
     check_output(output, "result")
-    result = read_scores(scores, name or scores.stem, by)
-    usual = ("eer", "auc") if result.summary.task == "verification" else ()
-    show_result(fill_in(result, parse_metrics(metrics or usual, result.summary.task)), output, output_format)
+    show_result(api.import_scores(**arguments), output, output_format)

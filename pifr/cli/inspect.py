@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from pifr.cli import options
+from pifr.cli.output import printed, printing_options
+from pifr.cli.overwrites import check_output
 from pifr.errors import some_of
 
 _ONLY_IN_JSON = ("cells", "rows", "arrays")
@@ -15,33 +17,33 @@ _ONLY_IN_JSON = ("cells", "rows", "arrays")
 
 @click.command()
 @click.argument("file", type=options.FILE)
-@options.metrics
-@options.output_format
-def inspect(file: Path, metrics: tuple[str, ...], output_format: str) -> None:
-    """Say what an artifact holds and how it was made, and verify its checksums.
+@options.columns
+@options.result_output
+@options.printing
+def inspect(file: Path, view: Any, output: Path | None, output_format: str) -> None:
+    """Show what one of pifr's .npz files holds.
 
-    For a result, print its table again, in any format, or by other metrics.
+    This says how the file was made, and verifies its checksums. For a result, it prints the table again without
+    retraining, in any format and by any metrics or columns.
 
     \b
     Example:
       pifr inspect features.npz
     """
-    from pifr import artifacts
-    from pifr.report.artifact_facts import artifact_facts, verified
-    from pifr.report.grids import Grid
-    from pifr.report.tables import render, render_grid
+    from pifr import api
+    from pifr.report.grid import Grid
+    from pifr.report.tables import render_grid
 
-    artifact = artifacts.read(file, "result" if metrics else None)
-    restored = verified(artifact)
-    facts = artifact_facts(artifact, restored)
-    if metrics:
-        from pifr.experiment.cells import fill_in, parse_metrics
-
-        facts |= fill_in(restored, parse_metrics(metrics, restored.summary.task)).summary.model_dump(mode="json")
-    if output_format == "json":
+    check_output(output, "result")
+    facts = api.inspect(file)
+    if facts["kind"] == "result" or view.metrics or view.columns or output or printing_options():
+        result = api.tabulate(file, view) if view.metrics or view.columns else api.Result.load(file)
+        table = printed(result, output_format)
+        if output:
+            result.save(output)
+        click.echo(json.dumps(facts | json.loads(table), indent=1) if output_format == "json" else table)
+    elif output_format == "json":
         click.echo(json.dumps(facts, indent=1))
-    elif artifact.kind == "result":
-        click.echo(render(restored.summary, output_format))
     else:
         shown = {key: value for key, value in facts.items() if key not in _ONLY_IN_JSON}
         click.echo(render_grid(Grid("", ["key", "value"], list(_flattened(shown, ""))), output_format, 2))

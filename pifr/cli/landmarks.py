@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 from pifr.cli import options
+from pifr.cli.grouped_help import GroupedHelp
 from pifr.cli.overwrites import check_output, check_output_folder
 from pifr.errors import some_of
 
 
-@click.command()
+@click.command(cls=GroupedHelp)
 @click.argument("source", type=options.EXISTING)
 @options.output
 @options.dataset
@@ -20,22 +21,25 @@ from pifr.errors import some_of
     "--from",
     "annotations",
     type=options.EXISTING,
-    help="Import points or boxes: a folder of .pts, or a CSV, .mat or .npz.",
+    help="Import landmarks or face boxes from a table, an .npz or .mat file, or a folder of .pts files.",
 )
 @click.option(
     "--use",
     type=click.Choice(["auto", "detector", "annotations"]),
-    help="auto detects only where nothing is annotated. [default: auto]",
+    help="Where the faces come from. auto runs the detector only on images with no annotation. [default: auto]",
 )
-@click.option("--sheets", type=options.FOLDER, help="Draw the points and the misses on contact sheets in this folder.")
+@click.option(
+    "--sheets", type=options.FOLDER, help="Draw the faces on contact sheets in this folder, so that you can check them."
+)
 @options.protocol
 @options.settings
+@options.detector
 @options.models
 @options.workers_or_cluster
 def landmarks(source: Path, output: Path, sheets: Path | None, **arguments: Any) -> None:
-    """Find or import 68 points, a box and a yaw for each image.
+    """Find each image's face, with its landmarks and yaw.
 
-    SOURCE is a manifest CSV, a folder with a folder per subject, or a dataset's root.
+    SOURCE is a manifest CSV, a folder with a folder for each subject, or a known dataset's folder.
 
     \b
     Example:
@@ -45,12 +49,12 @@ def landmarks(source: Path, output: Path, sheets: Path | None, **arguments: Any)
 
     check_output(output, "landmarks")
     check_output_folder(sheets, "sheet-*.png")
-    found = api.landmarks(source, output, **arguments)
+    found = api.landmarks(source, output, sheets=sheets, **arguments)
     click.echo(f"{output}: {len(found.origin)} images: {found.origin_counts()}")
     if found.missed.any():
         missed = some_of(found.dataset.samples["id"][found.missed])
-        logging.getLogger(__name__).warning("no face was found in %s; they stay in, with a fallback", missed)
+        logging.getLogger(__name__).warning(
+            "no face was found in %s; the centre of each such image is used instead", missed
+        )
     if sheets is not None:
-        from pifr.landmarks.sheet import write_contact_sheets
-
-        click.echo(f"{sheets}: {len(write_contact_sheets(found, sheets))} contact sheets")
+        click.echo(f"{sheets}: contact sheets")

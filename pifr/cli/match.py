@@ -9,33 +9,35 @@ from pifr.cli import options
 
 
 @click.command()
-@click.argument("images", nargs=-1, required=True, type=options.FILE)
-@click.option("--gallery", type=options.FILE, required=True, help="From `pifr enroll`.")
+@click.argument("images", nargs=-1, required=True, type=options.EXISTING)
+@click.option("--gallery", type=options.FILE, required=True, help="A gallery file from `pifr enroll`.")
 @click.option("--top", type=click.IntRange(min=1), default=3, show_default=True, help="How many candidates to list.")
 @click.option(
     "--false-alarms",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     default=0.05,
     show_default=True,
-    help="The share of unknown people that may get a name.",
+    help="The share of strangers that may wrongly get a name.",
 )
-@click.option("--threshold", type=float, help="Your own threshold; -inf names every face.")
+@click.option("--threshold", type=float, help="Use this threshold instead. With -inf, every face gets a name.")
 @options.own_landmarks
 @options.output_format
 @options.plugins
+@options.device
 @options.models
 @options.workers
 def match(output_format: str, **arguments: Any) -> None:
     """Name the person in each image, or say unknown.
 
-    The images are prepared as the model's were. One landmarks or features file can stand in their place.
+    IMAGES are files or folders, and are prepared as the gallery's were. You can also give one landmarks or
+    features file.
 
     \b
     Example:
       pifr match features.npz --gallery gallery.npz --top 1
     """
     from pifr import api
-    from pifr.report.grids import Grid
+    from pifr.report.grid import Grid
     from pifr.report.tables import render_grid
 
     matches = api.match(**arguments)
@@ -52,7 +54,7 @@ def match(output_format: str, **arguments: Any) -> None:
         return
     lines = [
         [
-            one.image,
+            one.image + f" (the main one of {one.faces_seen} faces)" * ((one.faces_seen or 0) > 1),
             one.subject or "unknown" + " (no face found)" * (not one.face_found),
             ", ".join(f"{name} {score:.4g}" for name, score in one.candidates),
         ]

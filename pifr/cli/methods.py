@@ -1,8 +1,6 @@
 """`pifr methods`."""
 
-import inspect
 import json
-from typing import Any
 
 import click
 
@@ -10,34 +8,37 @@ from pifr.cli import options
 
 
 @click.command()
+@click.argument("names", nargs=-1)
 @options.output_format
 @options.plugins
-def methods(output_format: str) -> None:
-    """List the methods, with what they need and their parameters.
+def methods(names: tuple[str, ...], output_format: str) -> None:
+    """List the methods, or explain the ones that you name.
 
     \b
     Example:
       pifr methods
+      pifr methods lda
     """
-    from pifr.methods.link import Link
-    from pifr.methods.registry import method_names
-    from pifr.report.grids import Grid
+    from pifr import api
+    from pifr.report.grid import Grid
     from pifr.report.tables import render_grid
 
-    listed: list[dict[str, Any]] = []
-    for link in (Link.build({"step": name}) for name in method_names()):
-        needs = sorted(
-            link.inputs("fit", "transform", "predict_poses") - {"seed", "blocks", "frame_size", "role", "folds", "same"}
-        )
-        parameters = {key: value for key, value in link.spec.items() if key != "step"}
-        listed.append({"name": link.name, "uses": needs, "parameters": parameters, "about": inspect.getdoc(link.step)})
+    listed = api.methods(names)
     lines = [
         [
             facts["name"],
+            (facts["about"] or "").partition("\n")[0],
             ", ".join(facts["uses"]),
             " ".join(f"{key}={value}" for key, value in facts["parameters"].items()),
         ]
         for facts in listed
     ]
-    grid = Grid("", ["name", "uses", "parameters"], lines)
-    click.echo(json.dumps(listed, indent=1) if output_format == "json" else render_grid(grid, output_format, 3))
+    if output_format == "json":
+        click.echo(json.dumps(listed, indent=1))
+    elif output_format != "table":
+        click.echo(render_grid(Grid("", ["name", "about", "uses", "parameters"], lines), output_format, 4))
+    elif not names:
+        click.echo(render_grid(Grid("", ["name", "about"], [line[:2] for line in lines]), output_format, 2))
+    else:
+        for facts, (name, _, uses, parameters) in zip(listed, lines, strict=True):
+            click.echo(f"{name}: {facts['about']}\n\nUses: {uses or 'features'}\nParameters: {parameters or 'none'}\n")

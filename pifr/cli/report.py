@@ -2,6 +2,7 @@
 
 import glob
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -25,17 +26,14 @@ MOST_ERRORS = 200
 )
 @options.assignments("--data", metavar="NAME=ROOT", help="Where the images are now. [default: where they were]")
 @click.option("--plots", type=options.FOLDER, help="Also write each plot as PDF and PNG, and the tables as LaTeX.")
-def report(
-    results: tuple[Path, ...],
-    output: Path,
-    metrics: tuple[str, ...],
-    errors: int,
-    data: dict[str, str],
-    plots: Path | None,
-) -> None:
-    """Write saved results as one HTML page that needs no other file.
+@options.title()
+@options.labels(callback=lambda _, __, items: options.by_row(items))
+@click.option("--counts", is_flag=True, help="Give the LaTeX tables each row's 95% interval and count.")
+def report(results: tuple[Path, ...], output: Path, plots: Path | None, **arguments: Any) -> None:
+    """Write saved results as one HTML page with plots.
 
-    It has each result's tables, plots and settings. --metric adds a table to those that the result has.
+    It opens with each result's table, its plot by pose, and which differences are more than chance. Intervals, counts,
+    curves and settings are one click deeper. Each --metric adds a table.
 
     \b
     Example:
@@ -50,4 +48,4 @@ def report(
 
     from pifr import api
 
-    click.echo("\n".join(map(str, api.report(results, output, metrics=metrics, errors=errors, data=data, plots=plots))))
+    click.echo("\n".join(map(str, api.report(results, output, plots=plots, **arguments))))

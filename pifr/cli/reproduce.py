@@ -6,25 +6,28 @@ from typing import Any
 import click
 
 from pifr.cli import options
+from pifr.cli.grouped_help import GroupedHelp
 from pifr.cli.output import show_result
 from pifr.cli.overwrites import check_output
 
 
-@click.command()
+@click.command(cls=GroupedHelp)
 @click.argument("protocol", shell_complete=options.complete_protocol)
 @options.data
 @options.methods
 @options.embeddings
 @options.settings
 @options.result_output
-@options.output_format
+@options.printing
 @options.view
 @options.seed
 @options.plugins
+@options.detector
+@options.device
 @options.models
 @options.workers_or_cluster
 def reproduce(output: Path | None, output_format: str, **arguments: Any) -> None:
-    """Run a protocol, from the images to the table.
+    """Reproduce a paper's table, or run any other protocol.
 
     PROTOCOL is a name from `pifr protocols list`, or a TOML file. Finished work is kept in the cache, so an
     interrupted run goes on where it stopped.

@@ -40,7 +40,7 @@ def _end_after_signal(signals: socket.socket) -> None:
         pass
     time.sleep(_GRACE_SECONDS)
     try:
-        from pifr.files import remove_unfinished
+        from pifr.io.files import remove_unfinished
 
         remove_unfinished()
         if number == signal.SIGINT:

@@ -13,32 +13,40 @@ from pifr.errors import InputError, UnavailableError
 @click.command()
 @options.data
 @click.option("-o", "--output", type=options.FOLDER, help="Save each result in this folder, as NAME.npz.")
-@click.option("--format", "output_format", type=click.Choice(options.FORMATS[:3]), default="table", show_default=True)
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(options.FORMATS[:3]),
+    default="table",
+    show_default=True,
+    help="How to print them.",
+)
 @options.seed
 @options.models
 @options.workers_or_cluster
 def tables(data: dict[str, str], output: Path | None, output_format: str, seed: int, models: Path | None) -> None:
-    """Run every table of the two papers whose data are present.
+    """Run each of the papers' tables whose data you have.
 
-    For each other table it says what is missing, and where to apply for it.
+    For each other table, pifr says what is missing, and where to apply for it.
 
     \b
     Example:
       pifr tables -o results
     """
     from pifr import api
-    from pifr.experiment.protocol_files import paper_tables
+    from pifr.protocol.loading import paper_tables
 
-    left_out, failed = [], False
-    for name in paper_tables():
-        path = output / f"{name}.npz" if output else None
+    paths = {name: output and output / f"{name}.npz" for name in paper_tables()}
+    for path in paths.values():
         check_output(path, "result")
-        try:
-            show_result(api.reproduce(name, data, seed=seed, models=models), path, output_format)
+    left_out, failed = [], False
+    for name, result in api.tables(data, seed=seed, models=models):
+        if isinstance(result, InputError):
+            failed |= not isinstance(result, UnavailableError)
+            left_out.append(f"{name} was not run: {result}")
+        else:
+            show_result(result, paths[name], output_format)
             click.echo()
-        except InputError as error:
-            failed |= not isinstance(error, UnavailableError)
-            left_out.append(f"{name} was not run: {error}")
     for line in left_out:
         click.echo(line, err=True)
     if failed:

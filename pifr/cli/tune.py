@@ -8,23 +8,27 @@ from typing import Any
 import click
 
 from pifr.cli import options
+from pifr.cli.grouped_help import GroupedHelp
 
-_OWN_DATA_OPTIONS = ("pattern", "pairs", "annotations", "split_file", "split_seed", "train_share", "keep_together")
 
-
-@click.command()
+@click.command(cls=GroupedHelp)
 @click.argument("target", shell_complete=options.complete_protocol)
-@click.option("--method", required=True, metavar="ROW", help="A row's id, or [FEATURES+]METHOD[+METHOD...].")
+@click.option(
+    "--method", required=True, metavar="ROW", help="The row to tune: one of the protocol's, or a chain such as pca+lda."
+)
 @options.assignments(
     "--grid",
     metavar="KEY=A,B,C",
     convert=options.literal,
-    help="Values to try for a STEP.PARAMETER. [default: the row's grid]",
+    help="Values to try, as in lda.ridge=0.1,1. [default: the row's grid, or the method's]",
 )
-@click.option("--split", type=click.IntRange(min=1), default=1, help="Whose training data to use.")
+@click.option(
+    "--split", type=click.IntRange(min=1), default=1, help="The split whose training data to use. [default: 1]"
+)
 @options.data
 @options.embeddings
 @options.settings
+@options.dataset
 @options.own_data
 @options.own_landmarks
 @options.recipe
@@ -32,40 +36,27 @@ _OWN_DATA_OPTIONS = ("pattern", "pairs", "annotations", "split_file", "split_see
 @options.output_format
 @options.seed
 @options.plugins
+@options.detector
 @options.models
 @options.workers_or_cluster
-def tune(
-    target: str, method: str, grid: dict[str, Any], recipe: dict[str, Any], output_format: str, **arguments: Any
-) -> None:
-    """Search a method's parameters on development data only.
+def tune(target: str, method: str, grid: dict[str, Any], output_format: str, **arguments: Any) -> None:
+    """Choose a method's parameters without the test data.
 
-    TARGET is a protocol, a features file, or your own data as for `pifr run`. The development data are the protocol's,
-    or else held-out training subjects.
+    TARGET is a protocol, a features file, or your own data as for `pifr run`. The parameters are tried on the
+    protocol's development data, or else on subjects held out from training.
 
     \b
     Example:
       pifr tune demo --method lsml --grid ridge=0.01,0.1,1
     """
     from pifr import api
-    from pifr.api.running import is_protocol, own_protocol
-    from pifr.errors import InputError
-    from pifr.report.grids import Grid
+    from pifr.protocol.schema import OwnData
+    from pifr.report.grid import Grid
     from pifr.report.tables import render_grid
 
-    own = {key: arguments.pop(key) for key in _OWN_DATA_OPTIONS}
-    protocol: Any = target
-    if not is_protocol(target):
-        shared = {key: arguments.pop(key) for key in ("features", "settings")}
-        protocol = own_protocol(target, [method], recipe=recipe, **shared, **own)
-        method = next(iter(protocol.rows))
-    elif recipe or any(value is not None for value in own.values()):
-        raise InputError(f"{target} is a protocol, which states its own data and features")
-    tuning = api.tune(
-        protocol,
-        method,
-        {key: values if isinstance(values, list) else [values] for key, values in grid.items()},
-        **arguments,
-    )
+    own_data = {key: arguments.pop(key) for key in OwnData.model_fields if key in arguments}
+    listed = {key: values if isinstance(values, list) else [values] for key, values in grid.items()}
+    tuning = api.tune(target, method, listed, own_data=own_data, **arguments)
     if output_format == "json":
         click.echo(json.dumps(asdict(tuning) | {"best": tuning.best}, indent=1))
         return

@@ -3,8 +3,8 @@
 import numpy as np
 
 from pifr.arrays import Floats
-from pifr.datasets.text_tables import TextTable
 from pifr.errors import InputError
+from pifr.io.text_tables import TextTable
 
 _EDGES, _CORNER_AND_SIZE = ["left", "top", "right", "bottom"], ["x", "y", "width", "height"]
 

@@ -1,17 +1,17 @@
 """What every reader returns."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import pandas as pd
-from pydantic import BaseModel
 
 from pifr.arrays import Floats
-from pifr.artifacts import Artifact, Values, Writer
+from pifr.datasets.exclusion import excluded
 from pifr.errors import InputError
+from pifr.io.artifacts import Artifact, Writer
 
 STAND_IN_MARKER = "pifr-stand-in.txt"
 
@@ -27,16 +27,6 @@ class Annotation:
     box: Floats | None = None
 
 
-class _StoredDataset(BaseModel, defer_build=True):
-    name: str
-    root: str
-    stand_in: bool
-
-
-class _Facts(BaseModel, defer_build=True):
-    dataset: _StoredDataset
-
-
 @dataclass(frozen=True)
 class Dataset:
     """A list of images and what is known about them. Making one decodes no image.
@@ -44,8 +34,7 @@ class Dataset:
     `samples` has one row per image, sorted by id, and only text: `id` (the path from `root`, with `/`), `subject`,
     `pose` (see `pifr.poses`), and whatever else the dataset knows. `pairs`, for verification, has the ids `first` and
     `second`, the boolean `same`, and `fold` as text; the samples then have a `fold` too. `annotation` looks up a
-    sample id, and is not kept in artifacts; it reads from the files and folders in `annotation_places`. A `stand_in`
-    only imitates the dataset whose name it bears.
+    sample id, and is not kept in artifacts. A `stand_in` only imitates the dataset whose name it bears.
     """
 
     name: str
@@ -54,7 +43,11 @@ class Dataset:
     pairs: pd.DataFrame | None = None
     annotation: Callable[[str], Annotation | None] | None = None
     stand_in: bool = False
-    annotation_places: tuple[Path, ...] = ()
+
+    @property
+    def label(self) -> str:
+        """For messages. A user's own data are named only by their kind."""
+        return {"folder": "the folder", "manifest": "the manifest", "images": "the input"}.get(self.name, self.name)
 
     def paths(self) -> list[Path]:
         return [self.root / sample_id for sample_id in self.samples["id"].tolist()]
@@ -68,6 +61,15 @@ class Dataset:
         """Only these samples. The pairs stay whole, so that one with a missing image is noticed."""
         return replace(self, samples=self.samples[self.samples["id"].isin(set(ids))].reset_index(drop=True))
 
+    def without(self, globs: Sequence[str]) -> Self:
+        """Without the samples that are `excluded`."""
+        ids = self.samples["id"].tolist() if globs else []
+        if not (gone := excluded(self.root, ids, globs)):
+            return self
+        if len(gone) == len(ids):
+            raise InputError(f"excluding {', '.join(globs)} leaves no image")
+        return self.subset(set(ids) - gone)
+
     def store(self, writer: Writer) -> None:
         writer.metadata["dataset"] = {"name": self.name, "root": str(self.root.resolve()), "stand_in": self.stand_in}
         writer.add("ids", self.samples["id"].to_numpy(dtype=object).astype(str))
@@ -79,13 +81,5 @@ class Dataset:
     def restore(cls, artifact: Artifact) -> Self:
         if "dataset" not in artifact.metadata:
             raise InputError(f"{artifact.path} is a {artifact.kind} file, which lists no samples")
-        facts = artifact.facts(_Facts).dataset
-        names = ("id", "subject", "pose", *(artifact.layout("samples")[0].names or ()))
-        columns: dict[str, Values] = dict.fromkeys(names, "text")
-        samples = artifact.table("samples", **columns)
-        if samples.empty or samples["id"].duplicated().any():
-            raise artifact.damaged("it lists no sample, or one twice")
-        pairs = None
-        if "pairs" in artifact.arrays:
-            pairs = artifact.table("pairs", first="text", second="text", same="booleans", fold="text")
-        return cls(facts.name, Path(facts.root), samples, pairs, stand_in=facts.stand_in)
+        facts, pairs = artifact.metadata["dataset"], artifact.table("pairs") if "pairs" in artifact.arrays else None
+        return cls(facts["name"], Path(facts["root"]), artifact.table("samples"), pairs, stand_in=facts["stand_in"])

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from unicodedata import normalize
 
 import pandas as pd
 
-from pifr.datasets.text_tables import TextTable, coded_text
+from pifr.io.numerals import means_no_value
+from pifr.io.text_tables import TextTable, respelled
 from pifr.poses import canonical_pose
 
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
@@ -31,16 +31,6 @@ def composed(names: pd.Series) -> pd.Series:
     return respelled(names, plain)
 
 
-def respelled(names: pd.Series, spell: Callable[[str], str]) -> pd.Series:
-    """A column of text or of categories, with each distinct name spelled once."""
-    typed = _distinct(names)
-    if (spelled := list(map(spell, typed))) == typed:
-        return names
-    if isinstance(names.dtype, pd.CategoricalDtype):
-        return pd.Series(coded_text(names.cat.codes.to_numpy(), dict(enumerate(spelled))), names.index)
-    return names.map(dict(zip(typed, spelled, strict=True))).astype(str)
-
-
 def _distinct(names: pd.Series) -> list[str]:
     return (names.cat.categories if isinstance(names.dtype, pd.CategoricalDtype) else names.unique()).tolist()
 
@@ -51,6 +41,11 @@ def unified_poses(poses: pd.Series) -> pd.Series:
     cases = Counter(name.lower() for name in set(spelling.values()))
     unified = {pose: name.lower() if cases[name.lower()] > 1 else name for pose, name in spelling.items()}
     return respelled(poses, unified.__getitem__)
+
+
+def known_poses(poses: pd.Series) -> pd.Series:
+    """Empty where a table says that it has no value, as R does with NA."""
+    return respelled(poses, lambda pose: "" if means_no_value(pose) else pose)
 
 
 def read_subjects(table: TextTable, *columns: str) -> list[pd.Series]:

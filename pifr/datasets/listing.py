@@ -7,31 +7,27 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import filterfalse, islice
+from itertools import filterfalse
 from pathlib import Path
 from typing import NoReturn, Self
 
 import pandas as pd
 
-from pifr.clutter import is_clutter, leads_to_clutter
+from pifr.datasets.exclusion import excluded
 from pifr.errors import InputError
+from pifr.io.clutter import is_clutter, leads_to_clutter
+from pifr.io.image_formats import IMAGE_SUFFIX
 
-IMAGE_SUFFIX = r"\.(?:png|jpe?g|bmp|ppm|pgm|pnm|tiff?|webp|gif|jp2)"
 _IMAGE = re.compile(f"{IMAGE_SUFFIX}$", re.IGNORECASE)
 MAX_LINKS_TO_A_FOLDER = 100
-_BLOCK_FILES = 256
 
 
 @dataclass(frozen=True)
 class Listing:
-    """The file names in each folder under `root`. Folders are relative, and end in `/` unless they are the root.
-
-    It `stays_inside` if no link or given id can lead to a file elsewhere.
-    """
+    """The file names in each folder under `root`. Folders are relative, and end in `/` unless they are the root."""
 
     root: Path
     folders: dict[str, list[str]]
-    stays_inside: bool = False
 
     @classmethod
     def of(cls, root: Path) -> Self:
@@ -40,7 +36,6 @@ class Listing:
         folders: dict[str, list[str]] = {}
         pending: list[tuple[str, tuple[str, ...]]] = [("", (os.path.realpath(root),))]
         entered: Counter[str] = Counter()
-        has_links = False
         while pending:
             folder, trail = pending.pop()
             names = folders[folder] = []
@@ -49,7 +44,6 @@ class Listing:
                     for entry in entries:
                         if is_clutter(entry.name):
                             continue
-                        has_links = has_links or entry.is_symlink()
                         if not entry.is_dir():
                             names.append(entry.name)
                         elif not entry.is_symlink():
@@ -64,7 +58,7 @@ class Listing:
             except OSError as error:
                 if folder != "lost+found/":
                     raise InputError(f"cannot list {root / folder}: {error.strerror}") from error
-        return cls(root, folders, not has_links)
+        return cls(root, folders)
 
     def with_images(self, ids: Sequence[str]) -> Self:
         """As if these were the images, for features that were made elsewhere. Lists and other files stay."""
@@ -74,7 +68,18 @@ class Listing:
         for sample_id in filterfalse(leads_to_clutter, dict.fromkeys(ids)):
             folder, slash, name = sample_id.rpartition("/")
             folders.setdefault(folder + slash, []).append(name)
-        return replace(self, folders=folders, stays_inside=False)
+        return replace(self, folders=folders)
+
+    def without(self, globs: Sequence[str]) -> Self:
+        """Without the files that are `excluded`."""
+        if not globs:
+            return self
+        gone = excluded(self.root, self.files(), globs)
+        kept = {folder: [name for name in names if folder + name not in gone] for folder, names in self.folders.items()}
+        return replace(self, folders=kept)
+
+    def files(self) -> list[str]:
+        return [folder + name for folder, names in self.folders.items() for name in names]
 
     @property
     def has_images(self) -> bool:
@@ -83,22 +88,14 @@ class Listing:
     def images(self, stem: str) -> pd.DataFrame:
         """The images whose name, in any case, fits the regular expression: `id`, `folder` and its named groups."""
         pattern = re.compile(f"(?:{stem}){IMAGE_SUFFIX}", re.IGNORECASE)
-        columns: dict[str, list[str]] = {name: [] for name in ["id", "folder", *pattern.groupindex]}
-        ids, folders, *fields = columns.values()
-        found = (
-            (folder + match.string, folder, match.groups(""))
+        # Interned, since a few hundred values recur in Multi-PIE's millions of cells.
+        rows = [
+            (folder + match.string, folder, *map(sys.intern, match.groups("")))
             for folder, names in self.folders.items()
             for match in map(pattern.fullmatch, names)
             if match
-        )
-        while block := list(islice(found, _BLOCK_FILES)):
-            block_ids, block_folders, groups = zip(*block, strict=True)
-            ids += block_ids
-            folders += block_folders
-            # Interned, since a few hundred values recur in Multi-PIE's millions of cells.
-            for field, values in zip(fields, zip(*groups, strict=True), strict=True):
-                field += map(sys.intern, values)
-        return pd.DataFrame(columns, dtype=str)
+        ]
+        return pd.DataFrame(rows, columns=["id", "folder", *pattern.groupindex], dtype=str)
 
     def ending_in(self, *endings: str) -> list[str]:
         """The files whose name has one of these lower-case endings, in any case."""

@@ -5,14 +5,11 @@ from dataclasses import replace
 from functools import cache
 
 from pifr.datasets.dataset import STAND_IN_MARKER, Dataset
-from pifr.datasets.listing import Listing
+from pifr.datasets.true_landmarks import with_true_marks
 
 
-def mark_stand_in(dataset: Dataset, listing: Listing | None = None) -> Dataset:
-    """The dataset, as a stand-in if the marker lies in any folder above one of its images, through links too.
-
-    The `listing` that it was read from saves looking into each folder again.
-    """
+def mark_stand_in(dataset: Dataset) -> Dataset:
+    """The dataset, as a stand-in if the marker lies in any folder above one of its images, through links too."""
 
     # Plain strings, since a Path for each of Multi-PIE's 40,000 folders would cost more than the look-ups.
     @cache
@@ -26,13 +23,8 @@ def mark_stand_in(dataset: Dataset, listing: Listing | None = None) -> Dataset:
         return os.path.islink(path) and (target := os.path.realpath(path)) != path and is_marked(target)  # noqa: PTH114
 
     root = str(dataset.root.absolute())
-    ids = dataset.samples["id"]
-    if listing and listing.stays_inside and not any(STAND_IN_MARKER in names for names in listing.folders.values()):
-        ids = ids[:1]  # the marker can only lie above them all
-    one_per_folder = {sample_id.rpartition("/")[0]: sample_id for sample_id in ids.tolist()}
+    one_per_folder = {sample_id.rpartition("/")[0]: sample_id for sample_id in dataset.samples["id"].tolist()}
     images = (os.path.normpath(os.path.join(root, sample_id)) for sample_id in one_per_folder.values())  # noqa: PTH118
     if not any(map(lies_under_marker, images)):
         return dataset
-    from pifr.datasets.synthetic.marks import with_true_marks
-
     return with_true_marks(replace(dataset, stand_in=True))

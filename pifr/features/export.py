@@ -7,13 +7,14 @@ import pandas as pd
 from PIL import Image
 
 from pifr.datasets.dataset import Dataset
-from pifr.datasets.text_tables import write_table
 from pifr.errors import InputError, some_of
 from pifr.features.frames import cut_frames
 from pifr.features.recipe import Recipe
-from pifr.features.stage import build_extractor, complete, faces_for, refuse_changed
-from pifr.files import is_partial, scratch_folder
+from pifr.features.registry import build_extractor
+from pifr.features.stage import complete, faces_for, refuse_changed
 from pifr.images import digest_files
+from pifr.io.files import is_partial, scratch_folder
+from pifr.io.text_tables import write_table
 from pifr.landmarks.store import LandmarkSet
 from pifr.parallel import parallel_map, row_blocks
 
@@ -27,7 +28,7 @@ def write_crops(parts: Sequence[tuple[Dataset, Recipe, LandmarkSet | None]], fol
     where there are landmarks. Its `id` column is what `import_features` joins on.
     """
     if folder.exists() and (not folder.is_dir() or not all(map(is_partial, folder.iterdir()))):
-        raise InputError(f"{folder} is in use; name a new or empty folder for the crops")
+        raise InputError(f"{folder} is not empty; name a new or empty folder for the crops")
     ids = pd.concat([dataset.samples["id"] for dataset, _, _ in parts])
     if ids.duplicated().any():
         raise InputError(f"{some_of(ids[ids.duplicated()], 3)} would have two crops, which one id cannot tell apart")

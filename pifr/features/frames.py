@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from pifr.arrays import Floats, Pixels
+from pifr.datasets.dataset import Dataset
 from pifr.errors import InputError
 from pifr.features.extractor import Extractor
 from pifr.features.recipe import Recipe
 from pifr.images import File, decode, read_files, resize
-from pifr.landmarks.alignment import five_point_alignment, warp
+from pifr.landmarks.alignment import five_point_alignment, warp, warp_bilinear
 from pifr.landmarks.faces import Faces
 from pifr.numerics.face_template import MIRRORED
 
@@ -19,6 +21,7 @@ class Frame(NamedTuple):
     pixels: Pixels
     points: Floats | None  # the face's, in the frame
     digest: str  # of the very bytes that were decoded
+    as_it_is: bool  # the image is a crop that was already aligned
 
 
 def cut_frames(paths: Sequence[File], faces: Faces | None, recipe: Recipe, extractor: Extractor) -> Iterator[Frame]:
@@ -28,23 +31,44 @@ def cut_frames(paths: Sequence[File], faces: Faces | None, recipe: Recipe, extra
     alignments = None
     if faces and recipe.frame == "aligned":
         alignments = extractor.align(faces, size)
-    elif faces and recipe.frame == "five-point":
-        alignments = five_point_alignment(faces.points, size)
+    elif faces and recipe.frame in ("five-point", "five-point-edge"):
+        alignments = five_point_alignment(faces.five_points, size)
     for row, (path, (content, digest)) in enumerate(zip(paths, read_files(paths), strict=True)):
         image, points = decode(content, path, extractor.colour), None
-        if alignments is not None:
-            frame = warp(image, alignments[row], size)
+        given_points = faces is not None and faces.origin[row] in ("annotated", "fitted")
+        as_it_is = recipe.frame == extractor.face_frame and image.shape[1::-1] == size and not given_points
+        if alignments is not None and not as_it_is:
+            frame = (warp_bilinear if recipe.frame == "five-point" else warp)(image, alignments[row], size)
+        elif faces is None and not as_it_is and recipe.frame not in ("whole", "centre"):
+            raise InputError(f"{path} is not an aligned crop of {size[0]}x{size[1]}, and has no landmarks")
         else:
             rectangle = _rectangle(path, image, recipe, faces.box[row] if faces else None)
             frame = resize(_cut_rectangle(image, rectangle), size)
         if faces:
-            matrix = _rectangle_to_frame(rectangle, size) if alignments is None else alignments[row]
+            matrix = _rectangle_to_frame(rectangle, size) if alignments is None or as_it_is else alignments[row]
             points = faces.points[row] @ matrix[:, :2].T + matrix[:, 2]
         if recipe.mirror and faces and points is not None and faces.yaw[row] < 0:
             frame, points = frame[:, ::-1], points[MIRRORED] * (-1, 1) + (size[0] - 1, 0)
         if recipe.low_resolution:
             frame = resize(resize(frame, recipe.low_resolution), size)
-        yield Frame(np.ascontiguousarray(frame), points, digest)
+        yield Frame(np.ascontiguousarray(frame), points, digest, as_it_is)
+
+
+def all_aligned(dataset: Dataset, recipe: Recipe, extractor: Extractor) -> bool:
+    """Whether every image is a crop that a face network takes as it is: of its size, and with no points given."""
+    if recipe.frame != extractor.face_frame or any(_stored_size(file) != recipe.size for file in dataset.files()):
+        return False
+    marks = map(dataset.annotation, dataset.samples["id"].tolist()) if dataset.annotation else ()
+    return not any(mark and mark.points is not None for mark in marks)
+
+
+def _stored_size(path: File) -> tuple[int, int] | None:
+    """From the header alone. Whatever is wrong with a file is reported when it is decoded."""
+    try:
+        with Image.open(path) as image:
+            return image.size
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return None
 
 
 def _rectangle(path: File, image: Pixels, recipe: Recipe, box: Floats | None) -> tuple[int, int, int, int]:

@@ -2,32 +2,37 @@
 
 import hashlib
 import json
+import logging
 import math
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
-from pifr import artifacts
 from pifr.arrays import Floats, Texts
 from pifr.datasets.dataset import Dataset
 from pifr.errors import InputError, some_of
+from pifr.features.describer import Describer
 from pifr.features.extractor import Extractor
-from pifr.features.frames import cut_frames
-from pifr.features.recipe import Recipe
-from pifr.features.registry import EXTRACTORS
+from pifr.features.frames import all_aligned, cut_frames
+from pifr.features.recipe import Recipe, Size
+from pifr.features.registry import EXTRACTORS, build_extractor
 from pifr.features.store import IMPORTED, FeatureSet
 from pifr.images import refuse_missing
-from pifr.landmarks.alignment import FIVE_POINT_SIZE
+from pifr.io import artifacts
 from pifr.landmarks.faces import Faces
 from pifr.landmarks.store import LandmarkSet
 from pifr.parallel import parallel_map, row_blocks
-from pifr.parameters import construct, parameters_of
-from pifr.registry import look_up
+from pifr.parameters import parameters_of
 
-_BLOCK_IMAGES = 64
+logger = logging.getLogger(__name__)
+
+_SIZE: TypeAdapter[tuple[int, int]] = TypeAdapter(Size)
 _BLOCK_BYTES = 16 << 20
 _LEAST_BLOCKS = 16  # so that a few large images still reach every worker
 _PART_BYTES = 1 << 30  # workers never run further ahead of the disk than this
@@ -37,6 +42,7 @@ class _Block(NamedTuple):
     features: Floats  # (n, blocks, values)
     points: Floats | None  # (n, 68, 2) in the frames
     digests: Sequence[str]
+    as_they_are: Sequence[bool]
 
 
 def complete(recipe: Recipe, has_landmarks: bool = False) -> Recipe:
@@ -47,23 +53,45 @@ def complete(recipe: Recipe, has_landmarks: bool = False) -> Recipe:
     aligned = "aligned" if extractor.needs_points or has_landmarks else "whole"
     frame = recipe.frame or ("centre" if recipe.crop else extractor.face_frame or aligned)
     if frame == "centre" and not recipe.crop:
-        raise InputError("the centre frame needs a crop, such as 120x150")
+        raise InputError("the centre frame needs a crop; give one such as --crop 120x150")
     if frame != "centre" and recipe.crop:
         raise InputError(f"a crop belongs to the centre frame, not the {frame} frame")
-    size = recipe.size or recipe.crop or {"five-point": FIVE_POINT_SIZE, **extractor.sizes}[frame]
+    size = recipe.size or recipe.crop or _usual_size(extractor, frame)
     if recipe.low_resolution and any(low > full for low, full in zip(recipe.low_resolution, size, strict=True)):
         raise InputError("low_resolution {}x{} exceeds the size, {}x{}".format(*recipe.low_resolution, *size))
     extractor.settle(frame, size)
-    parameters = json.loads(json.dumps(parameters_of(extractor)))  # as they come back from an artifact
+    try:
+        settled = {key: value for key, value in parameters_of(extractor).items() if value is not None}
+        parameters = json.loads(json.dumps(settled, default=os.fspath))  # as they come back from an artifact
+    except (AttributeError, TypeError) as error:
+        raise InputError(
+            f"{recipe.extractor} must keep each argument of its constructor, as a plain value, in an attribute of the "
+            f"same name: {error}"
+        ) from None
+    parameters = {key: None for key, value in recipe.parameters.items() if value is None} | parameters
     return recipe.model_copy(update={"frame": frame, "size": size, "parameters": parameters})
 
 
-def needs_landmarks(recipe: Recipe) -> bool:
+def _usual_size(extractor: Extractor, frame: str) -> tuple[int, int]:
+    size = extractor.size_for(frame)
+    try:
+        return _SIZE.validate_python(size)
+    except ValidationError:
+        raise InputError(f"the size of {type(extractor).__name__} must be (width, height), not {size!r}") from None
+
+
+def needs_landmarks(recipe: Recipe, dataset: Dataset | None = None) -> bool:
+    """Whether the recipe needs faces to be found: in any image, or in those of `dataset`.
+
+    Leave the dataset out where the user has named a file of annotations, so that the file is used.
+    """
     if recipe.extractor == IMPORTED:
         return False
     recipe = complete(recipe)
-    on_face = recipe.frame not in ("whole", "centre")
-    return recipe.yaw or recipe.mirror or on_face or build_extractor(recipe).needs_points
+    extractor = build_extractor(recipe)
+    if recipe.yaw or recipe.mirror or extractor.needs_points:
+        return True
+    return recipe.frame not in ("whole", "centre") and not (dataset and all_aligned(dataset, recipe, extractor))
 
 
 def needs_points(recipe: Recipe) -> bool:
@@ -71,49 +99,60 @@ def needs_points(recipe: Recipe) -> bool:
     return needs_landmarks(recipe.model_copy(update={"frame": "whole"}) if recipe.frame == "box" else recipe)
 
 
-def build_extractor(recipe: Recipe) -> Extractor:
-    if recipe.extractor == IMPORTED:
-        raise InputError("these features were made outside pifr, so pifr cannot make them for other images")
-    return construct(look_up(EXTRACTORS, recipe.extractor, "extractor"), recipe.parameters, recipe.extractor)
+def is_cacheable(recipe: Recipe) -> bool:
+    """Whether pifr's own code alone makes these features. Other code can change in ways that no hash shows."""
+    return recipe.extractor == IMPORTED or (recipe.extractor in EXTRACTORS.builtin and recipe.extractor != "network")
 
 
 def extract_features(
     dataset: Dataset, recipe: Recipe, output: Path, landmarks: LandmarkSet | None = None, models: Path | None = None
 ) -> FeatureSet:
     """Describe every image of `dataset`, writing to `output` as the work goes."""
-    recipe = complete(recipe, landmarks is not None)
+    recipe = complete(recipe, landmarks is not None).model_copy(update={"detector": landmarks and landmarks.detector})
     files, faces = dataset.files(), faces_for(dataset, recipe, landmarks)
     refuse_missing(files)
-    block_shape, blocks = _describe(files, faces, recipe, models)
+    if not files:
+        raise InputError("there are no images to describe")
     digests: list[str] = []
-    points = []
+    as_they_are: list[bool] = []
+    points: list[Floats] = []
 
-    def features() -> Iterator[Floats]:
+    def features(blocks: Iterator[_Block]) -> Iterator[Floats]:
         for block in blocks:
+            if block.features.shape[1:] != block_shape:
+                raise InputError(f"{recipe.name} gave rows of {block_shape}, and then of {block.features.shape[1:]}")
             digests.extend(block.digests)
+            as_they_are.extend(block.as_they_are)
             if block.points is not None:
                 points.append(block.points.astype(np.float32))
             yield block.features
 
-    with artifacts.writing(output, "features") as writer:
+    with Describer(recipe, models) as describer, artifacts.writing(output, "features") as writer:
+        first = _describe_block(describer, (files[:1], faces and faces[:1])).features
+        block_shape, blocks = first.shape[1:], _describe_blocks(describer, files, faces, first.nbytes)
         dataset.store(writer)
-        writer.add_rows("features", (len(files), block_shape[0] * block_shape[1]), np.float32, features())
+        with closing(blocks):
+            writer.add_rows("features", (len(files), first.size), np.float32, features(blocks))
+        if any(as_they_are):
+            logger.info("%d images are of the model's size, and were taken as already aligned", sum(as_they_are))
         writer.add("digests", stored := np.array(digests))
         inputs = {"images": hashlib.sha256(stored.tobytes()).hexdigest()[:32]}
         if landmarks and faces:
             refuse_changed(dataset, stored, landmarks)
             inputs["landmarks"] = landmarks.content_hash
-            writer.add("missed", faces.missed)
+            writer.add("missed", faces.missed & ~np.array(as_they_are))
             writer.add("yaw", np.abs(faces.yaw) if recipe.mirror else faces.yaw)
             writer.add_rows("points", faces.points.shape, np.float32, points)
-        writer.metadata |= {"recipe": recipe.model_dump(mode="json"), "block_shape": block_shape, "inputs": inputs}
+        # Without the device, as a gallery that was made on a GPU must replay on any machine.
+        stored_recipe = recipe.model_dump(mode="json", exclude={"parameters": {"device"}})
+        writer.metadata |= {"recipe": stored_recipe, "block_shape": block_shape, "inputs": inputs}
     return FeatureSet.load(output)
 
 
 def faces_for(dataset: Dataset, recipe: Recipe, landmarks: LandmarkSet | None) -> Faces | None:
     """The face of each sample."""
     if landmarks is None:
-        if needs_landmarks(recipe):
+        if needs_landmarks(recipe, dataset):
             raise InputError(f"{recipe} needs landmarks; run `pifr landmarks` first, and pass its output")
         return None
     return landmarks.faces[landmarks.rows_of(dataset.samples["id"].tolist())]
@@ -126,40 +165,25 @@ def refuse_changed(dataset: Dataset, digests: Texts, landmarks: LandmarkSet) -> 
         raise InputError(f"{some_of(ids[changed])} changed after {landmarks.path} was made; find the landmarks again")
 
 
-def _describe(
-    files: Sequence[str], faces: Faces | None, recipe: Recipe, models: Path | None
-) -> tuple[tuple[int, int], Iterator[_Block]]:
-    """The block shape, which the first image shows, and the images' features a few at a time."""
-    if not files:
-        raise InputError("there are no images to describe")
-    extractor = build_extractor(recipe)
-    extractor.prepare(models)
-    describe = partial(_describe_block, recipe, extractor)
-
-    def tasks(spans: Sequence[slice]) -> list[tuple[Sequence[str], Faces | None]]:
-        return [(files[span], faces and faces[span]) for span in spans]
-
-    def blocks() -> Iterator[_Block]:
-        # Each image is described alone, so the size of a block changes no value.
-        images = max(
-            1,
-            min(
-                _BLOCK_BYTES // max(first.nbytes, math.prod(recipe.size or ())),
-                _BLOCK_IMAGES,
-                len(files) // _LEAST_BLOCKS,
-            ),
+def _describe_blocks(
+    describer: Describer, files: Sequence[str], faces: Faces | None, row_bytes: int
+) -> Generator[_Block, None, None]:
+    """One batch a task. A network may round differently in another batch, so the workers have no say in its size."""
+    extractor, pixels = describer.extractor, math.prod(describer.recipe.size or ())
+    images = max(1, min(extractor.batch_size, _BLOCK_BYTES // max(row_bytes, pixels), len(files) // _LEAST_BLOCKS))
+    spans = row_blocks(len(files), images)
+    parts = row_blocks(len(spans), max(1, _PART_BYTES // (images * row_bytes)))
+    for number, part in enumerate(parts, 1):
+        yield from parallel_map(
+            partial(_describe_block, describer),
+            [(files[span], faces and faces[span]) for span in spans[part]],
+            "features" if len(parts) == 1 else f"features {number}/{len(parts)}",
+            extractor.parallel == "processes",
+            remote=True,
         )
-        spans = row_blocks(len(files), images)
-        parts = row_blocks(len(spans), max(1, _PART_BYTES // (images * first.nbytes)))
-        for number, part in enumerate(parts, 1):
-            label = "features" if len(parts) == 1 else f"features {number}/{len(parts)}"
-            yield from parallel_map(describe, tasks(spans[part]), label, extractor.holds_gil, remote=True)
-
-    first = describe(*tasks([slice(1)])).features
-    return (first.shape[1], first.shape[2]), blocks()
 
 
-def _describe_block(recipe: Recipe, extractor: Extractor, task: tuple[Sequence[str], Faces | None]) -> _Block:
-    frames, marks, digests = zip(*cut_frames(*task, recipe, extractor), strict=True)
+def _describe_block(describer: Describer, task: tuple[Sequence[str], Faces | None]) -> _Block:
+    frames, marks, digests, as_they_are = zip(*cut_frames(*task, describer.recipe, describer.extractor), strict=True)
     points = None if marks[0] is None else np.array(marks)
-    return _Block(extractor.describe_all(frames, points), points, digests)
+    return _Block(describer.describe(np.array(frames), points), points, digests, as_they_are)

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel, PositiveInt
 
-from pifr import artifacts
 from pifr.arrays import Bools, Floats, Texts
 from pifr.datasets.dataset import Dataset
 from pifr.errors import InputError
 from pifr.features.recipe import Recipe
+from pifr.io import artifacts
 
 IMPORTED = "imported"  # the extractor named in the recipe of features that were made outside pifr
 
@@ -26,7 +26,7 @@ class FeatureSet:
     """One row of every array per sample of `dataset`.
 
     `digests` identify the images' content, whatever their names. Where landmarks were found, `missed` marks fallback
-    crops, and `yaw` is in degrees.
+    crops, and `yaw` is in degrees. In imported features, `missed` marks the rows that came as zeros or NaN.
     """
 
     dataset: Dataset
@@ -54,7 +54,12 @@ class FeatureSet:
     @property
     def points(self) -> Floats | None:
         """(n, 68, 2) in the frame's pixels, where landmarks were found."""
-        return None if self.missed is None else self._artifact["points"]
+        return None if self.yaw is None else self._artifact["points"]
+
+    @property
+    def blank(self) -> Bools | None:
+        """The misses that have no fallback crop. Their rows of zeros must neither train nor be scored as right."""
+        return self.missed if self.recipe.extractor == IMPORTED else None
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -68,9 +73,12 @@ class FeatureSet:
         digests = artifact.array("digests", "text", (count,))
         artifact.expect("features", "floats", (count, facts.block_shape[0] * facts.block_shape[1]))
         if "landmarks" in facts.inputs or "missed" in artifact.arrays:
-            missed, yaw = artifact.array("missed", "booleans", (count,)), artifact.array("yaw", "floats", (count,))
+            missed = artifact.array("missed", "booleans", (count,))
+        if missed is not None and facts.recipe.extractor != IMPORTED:
+            yaw = artifact.array("yaw", "floats", (count,))
             artifact.expect("points", "floats", (count, 68, 2))
-        return cls(dataset, facts.recipe, facts.block_shape, digests, missed, yaw, artifact)
+        recipe = facts.recipe.as_meant_in(artifact.metadata["format_version"])
+        return cls(dataset, recipe, facts.block_shape, digests, missed, yaw, artifact)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the path, never the values."""

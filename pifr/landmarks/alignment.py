@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from pifr.arrays import Floats, Pixels
-from pifr.landmarks.schemes import SCHEMES
 from pifr.numerics.face_template import INNER, SHAPE, Complex, as_complex, projection, similarity
 
 # The frame spans this much of the template, from the forehead to below the chin.
@@ -13,7 +12,7 @@ _FRAME_MILLIMETRES = 170
 _PIVOT = np.array([0, 40, -20])
 # Where ArcFace and its successors expect the eyes, the nose's tip and the mouth's corners.
 FIVE_POINT_SIZE = (112, 112)
-_FIVE_POINTS = np.array(
+FIVE_POINTS = np.array(
     [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j]
 )
 _MAX_CUT_SIDE = 8192
@@ -33,11 +32,11 @@ def upright_alignment(points: Floats, yaw: Floats, size: tuple[int, int]) -> Flo
     return alignment(as_complex(points[:, INNER]), target)
 
 
-def five_point_alignment(points: Floats, size: tuple[int, int]) -> Floats:
+def five_point_alignment(five_points: Floats, size: tuple[int, int]) -> Floats:
     """(n, 2, 3) maps to the usual 112 x 112 frame, scaled to the height of `size` and centred in its width."""
     width, height = size
-    target = _FIVE_POINTS * height / FIVE_POINT_SIZE[1] + (width - height) / 2
-    return alignment(as_complex(points) @ SCHEMES[5][0].weights.T, target)
+    target = FIVE_POINTS * height / FIVE_POINT_SIZE[1] + (width - height) / 2
+    return alignment(as_complex(five_points), target)
 
 
 def alignment(source: Complex, target: Complex) -> Floats:
@@ -58,3 +57,8 @@ def warp(image: Pixels, matrix: Floats, size: tuple[int, int]) -> Pixels:
     flags = cv2.INTER_CUBIC if fineness == 1 else cv2.INTER_LINEAR
     cut = cv2.warpAffine(image, fine, fine_size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(cut if fineness == 1 else cv2.resize(cut, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def warp_bilinear(image: Pixels, matrix: Floats, size: tuple[int, int]) -> Pixels:
+    """The same as face networks' training crops were cut: bilinear at any scale, and black beyond the image."""
+    return np.asarray(cv2.warpAffine(image, matrix, size, flags=cv2.INTER_LINEAR), np.uint8)

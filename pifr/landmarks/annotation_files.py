@@ -3,20 +3,29 @@
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from pifr import artifacts
 from pifr.arrays import Array, Floats
 from pifr.datasets.boxes import box_columns, read_boxes
 from pifr.datasets.dataset import Annotation
 from pifr.datasets.listing import Listing
-from pifr.datasets.marks import points_on_lines
-from pifr.datasets.text_files import read_words
-from pifr.datasets.text_tables import read_table, unguarded
+from pifr.datasets.readers.point_files import points_on_lines
 from pifr.errors import InputError, some_of
+from pifr.io import npz
+from pifr.io.numerals import is_numeric
+from pifr.io.text_files import read_words
+from pifr.io.text_tables import read_table, unguarded
+
+IMAGE_HEADINGS = ("path", "id", "image", "file", "filename", "file_name", "image_id", "image_path", "image_name")
+_WANTED = (
+    "a list of landmarks: a table with an image's path and then x and y of each point, or a box, in each row; "
+    "or an .npz file with the arrays ids, and points or boxes"
+)
+_CELEBA_BOX = ["x_1", "y_1", "width", "height"]
 
 
 class Marked(NamedTuple):
@@ -36,7 +45,7 @@ def read_annotation_files(source: Path) -> Marked:
     if suffix == ".pts":
         return Marked([source.name], [Annotation(_read_pts(source))])
     if suffix == ".npz":
-        return _from_arrays(source, artifacts.read_arrays(source), first_pixel=0)
+        return _from_arrays(source, npz.Arrays(source, _WANTED), first_pixel=0)
     return _read_mat(source) if suffix == ".mat" else _read_csv(source)
 
 
@@ -55,7 +64,7 @@ def _read_pts(path: Path) -> Floats:
 
 
 def _read_mat_points(path: Path) -> Floats:
-    from pifr.datasets.mat_files import MAX_POINT_VALUES, load_variables
+    from pifr.io.mat_files import MAX_POINT_VALUES, load_variables
 
     found = list(load_variables(path, ["pts", "points"], MAX_POINT_VALUES).values())
     if len(found) != 1:
@@ -65,9 +74,9 @@ def _read_mat_points(path: Path) -> Floats:
 
 
 def _read_mat(path: Path) -> Marked:
-    from pifr.datasets.mat_files import MAX_SAMPLES, load_variables
+    from pifr.io.mat_files import MAX_SAMPLES, load_variables
 
-    ids = load_variables(path, ["ids"], 10 * MAX_SAMPLES, text=True).get("ids")
+    ids = load_variables(path, ["ids"], MAX_SAMPLES, text=True).get("ids")
     if ids is None:
         return Marked([path.name], [Annotation(_read_mat_points(path))])
     # MATLAB pads the rows of a character matrix with spaces.
@@ -103,25 +112,45 @@ def id_list(path: Path, ids: Array) -> list[str]:
 
 
 def _read_csv(path: Path) -> Marked:
-    table = read_table(path, [("path", "id", "image", "file", "filename")], _numeric_columns)
+    table = read_table(path, [IMAGE_HEADINGS], _numeric_columns, unheaded=_column_names, wanted=_WANTED)
+    if list(table.numbers) == _CELEBA_BOX:
+        table = replace(table, numbers=table.numbers.rename(columns={"x_1": "x", "y_1": "y"}))
+    if not table.layout.has_header and table.numbers.shape[1] == 4:
+        raise InputError(
+            f"the four numbers in each row of {path} could be a box or two eyes; add the header "
+            "path,left,top,right,bottom or path,x,y,width,height or path,x1,y1,x2,y2"
+        )
     count = len(_point_columns(list(table.numbers.columns)))
     points = table.numbers.to_numpy()[:, :count].reshape(len(table.cells), count // 2, 2)
     return _marked(table.cells["path"].tolist(), points, read_boxes(table), table.cells.index.tolist())
 
 
+def _column_names(cells: list[str], separator: str) -> list[str] | None:
+    """An image, and x and y of each point. Five points may be followed by their detector's score, as in IJB's lists."""
+    count = len(cells) - 1
+    if count < 4 or (count % 2 and count != 11) or not cells[0] or not all(map(is_numeric, cells[1:])):
+        return None
+    return ["path", *(f"{axis}{point}" for point in range(count // 2) for axis in "xy"), *["score"] * (count % 2)]
+
+
 def _numeric_columns(header: list[str]) -> list[str]:
+    if set(_CELEBA_BOX) <= set(header) and not {"x_2", "x"} & set(header):
+        return _CELEBA_BOX
     if columns := _point_columns(header) + box_columns(header):
         return columns
     raise InputError("there are neither the columns x0, y0, x1, y1 ... nor left, top, right, bottom")
 
 
 def _point_columns(header: list[str]) -> list[str]:
-    """x and y of each point in turn. Headings may number the points from 0 or from 1."""
+    """x and y of each point in turn. Headings may number the points from 0 or from 1, or name them, as `nose_x`."""
     found: dict[tuple[int, str], str] = {}
     for match in filter(None, (re.fullmatch(r"([xy])_?(\d{1,4})", heading) for heading in header)):
         if (other := found.setdefault((int(match[2]), match[1]), match[0])) != match[0]:
             raise InputError(f"the columns {other} and {match[0]} name one coordinate")
-    numbers = range(min(1, min(found)[0]), max(found)[0] + 1) if found else ()
+    if not found:
+        named = [heading[:-1] for heading in header if heading.endswith("_x") and f"{heading[:-1]}y" in header]
+        return [f"{name}{axis}" for name in named for axis in "xy"] if len(named) > 1 else []
+    numbers = range(min(1, min(found)[0]), max(found)[0] + 1)
     wanted = [(number, axis) for number in numbers for axis in "xy"]
     if absent := [f"{axis}{number}" for number, axis in wanted if (number, axis) not in found]:
         raise InputError(f"there is no column {some_of(absent)}")

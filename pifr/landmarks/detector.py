@@ -1,86 +1,49 @@
-"""dlib's 68 points on a face that its detectors find, and whether to trust them."""
+"""What a face detector is."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import ClassVar
 
 import numpy as np
 
 from pifr.arrays import Floats, Pixels
-from pifr.errors import InputError, UnavailableError
 from pifr.landmarks.faces import Face
-from pifr.landmarks.fitting import fallback_face, fit_template
-from pifr.landmarks.models import find_model, import_dlib, weights_hash
-from pifr.landmarks.search import find_face, overlap
 
-# dlib's boxes are wider than the face; this share of one is about the square round the points.
-_BOX_SHARE = 0.85
-# The predictor knows near-frontal faces, and bends that shape over any profile. These limits catch most such fits.
-_TRUSTED_YAW = 27
-_TRUSTED_MISFIT = 0.012
-_TRUSTED_SCORE = 0.3
-_SURROUNDINGS = 0.4  # of a given box's side, searched all round it
-_IN_BOX_OVERLAP = 0.2
+_SURROUNDINGS = 0.4  # of a given box's longer side
 
 
-@dataclass(frozen=True)
-class Detector:
-    """The files of the 68-point predictor and, if there is one, of the CNN that finds what HOG misses."""
+class Detector(ABC):
+    """Finds the subject's face in each of a batch of images. To add your own, subclass this and write `detect`.
 
-    predictor_file: Path
-    network_file: Path | None = None
+    pifr makes one instance, with no arguments, and calls `prepare` before it reads any image. Workers then share that
+    instance, so `detect` changes nothing in it, and it must pickle. An image's face must not depend on the other
+    images in its batch.
+    """
 
-    @classmethod
-    def find(cls, models: Path | None = None) -> Self:
-        import_dlib()
-        predictor_file = find_model("dlib-68", models)
-        try:
-            return cls(predictor_file, find_model("dlib-cnn", models))
-        except UnavailableError:
-            return cls(predictor_file)
+    batch_size: ClassVar[int] = 1  # the most images that `detect` gets at once
+    colour: ClassVar[bool] = True  # RGB (height, width, 3), or else grey (height, width); 8 bits either way
+    holds_gil: ClassVar[bool] = False  # then it runs in processes, and not in threads
+
+    def prepare(self, models: Path | None) -> None:  # noqa: B027
+        """Find model files. `models` is the folder that the user named, if any."""
 
     def versions(self) -> dict[str, str]:
-        network = {"network": weights_hash(self.network_file)} if self.network_file else {}
-        return {"dlib": import_dlib().__version__, "predictor": weights_hash(self.predictor_file), **network}
+        """What decides the faces apart from the code, such as hashes of weights. The landmarks file records it."""
+        return {}
 
-    def face(self, image: Pixels) -> Face:
-        """The subject's face in a grey image, or else the fallback."""
-        return self._found(image, self.network_file) or fallback_face(image.shape[1], image.shape[0])
+    @abstractmethod
+    def detect(self, images: Sequence[Pixels], boxes: Sequence[Floats | None]) -> Sequence[Face | Floats | None]:
+        """For each image, the subject's face, or None if there is none.
 
-    def face_in(self, image: Pixels, box: Floats) -> Face | None:
-        """The face in a given box, which it keeps. None where HOG sees none there, as on an object or a profile."""
-        margin = _SURROUNDINGS * (box[2:] - box[:2]).max()
-        left, top, right, bottom = np.maximum(0, box + np.array([-1, -1, 1, 1]) * margin).astype(int)
-        around = image[top:bottom, left:right]
-        face = self._found(around, None) if around.size else None
-        if face is None or overlap(face.box + np.tile([left, top], 2), box) < _IN_BOX_OVERLAP:
-            return None
-        return face._replace(points=face.points + np.array([left, top]), box=box)
-
-    def _found(self, image: Pixels, network_file: Path | None) -> Face | None:
-        image = np.ascontiguousarray(image)  # dlib misreads other strides, and says nothing
-        predictor = _predictor(self.predictor_file, self.predictor_file.stat().st_mtime_ns)
-        sighting = find_face(image, network_file)
-        if sighting is None:
-            return None
-        shape = predictor(image, import_dlib().rectangle(*map(round, sighting.box.tolist())))
-        points = np.array([(point.x, point.y) for point in shape.parts()], float)
-        fit = fit_template(points)
-        trusted = fit.misfit <= _TRUSTED_MISFIT and abs(fit.yaw) < _TRUSTED_YAW and sighting.score >= _TRUSTED_SCORE
-        middle = np.tile((sighting.box[:2] + sighting.box[2:]) / 2, 2)
-        return Face(
-            points, middle + (sighting.box - middle) * _BOX_SHARE, fit.yaw, "detected" if trusted else "doubtful"
-        )
+        The subject is the face in the image's box (left, top, right, bottom) where the user gave one. Otherwise it is
+        the face over the middle of the image, or else the largest. In place of a `Face`, return just its points, as
+        (k, 2) x, y in the image's pixels, in any order that pifr reads from annotations, such as 5 or 68 points.
+        """
 
 
-@lru_cache(maxsize=1)
-def _predictor(path: Path, _modified: int) -> Any:
-    dlib = import_dlib()
-    try:
-        predictor = dlib.shape_predictor(str(path))
-    except RuntimeError:
-        raise InputError(f"{path} is truncated, or not a dlib shape predictor") from None
-    if (count := predictor(np.zeros((8, 8), np.uint8), dlib.rectangle(0, 0, 7, 7)).num_parts) != 68:
-        raise InputError(f"{path} predicts {count} points, not 68")
-    return predictor
+def surroundings(image: Pixels, box: Floats) -> tuple[Pixels, Floats]:
+    """The part of an image in which to look for a given box's face, and the x, y of its first pixel."""
+    margin = _SURROUNDINGS * (box[2:] - box[:2]).max()
+    left, top, right, bottom = np.maximum(0, box + np.array([-1, -1, 1, 1]) * margin).astype(int)
+    return image[top:bottom, left:right], np.array([left, top], float)

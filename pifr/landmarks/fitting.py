@@ -43,7 +43,7 @@ def faces_from_annotations(annotations: Sequence[Annotation | None]) -> dict[int
         _, yaws, fitted = _fit_many(points)
         whole = points.shape[1] == 68
         points = points if whole else fitted
-        for place, own, square, yaw in zip(places, points, _square_around(points), yaws.tolist(), strict=True):
+        for place, own, square, yaw in zip(places, points, square_around(points), yaws.tolist(), strict=True):
             faces[place] = Face(own, boxes.pop(place, square), yaw, "annotated" if whole else "fitted")
     return faces | {place: _face_in_box(box, "box") for place, box in boxes.items()}
 
@@ -142,11 +142,11 @@ def _face_in_box(box: Floats, origin: Origin) -> Face:
 @cache
 def _frontal_template() -> tuple[Floats, float]:
     """The points from the middle of the square around them, and that square's side."""
-    around = _square_around(SHAPE[:, :2])
+    around = square_around(SHAPE[:, :2])
     return SHAPE[:, :2] - (around[:2] + around[2:]) / 2, around[2] - around[0]
 
 
-def _square_around(points: Floats) -> Floats:
+def square_around(points: Floats) -> Floats:
     by_axis = np.ascontiguousarray(np.swapaxes(points, -1, -2))  # NumPy reduces the last axis far more quickly
     low, high = by_axis.min(axis=-1), by_axis.max(axis=-1)
     middle, half = (low + high) / 2, (high - low).max(axis=-1, keepdims=True) / 2

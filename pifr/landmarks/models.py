@@ -1,15 +1,19 @@
-"""Finding dlib and model files. pifr ships neither, and downloads nothing unasked."""
+"""Finding dlib and model files. pifr ships neither."""
 
-import hashlib
+import logging
 import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from pifr.downloads import DOWNLOADS, fetched_folder, how_to_obtain
 from pifr.errors import InputError, UnavailableError
+from pifr.io.files import file_hash
+from pifr.io.model_downloads import MODELS, fetch_model, fetched_models
+
+logger = logging.getLogger(__name__)
 
 _DEBIAN_FOLDER = Path("/usr/share/dlib")
+_FETCHED_ON_FIRST_USE = ("yunet", "mesh", "sface", "dlib-cnn")
 
 
 def import_dlib() -> Any:
@@ -28,19 +32,34 @@ def model_folders(models: Path | None = None) -> list[Path]:
     named = models or os.environ.get("PIFR_MODELS")
     if named and not Path(named).expanduser().is_dir():
         raise InputError(f"the models folder {named} does not exist, or is not a folder")
-    return [*([Path(named).expanduser().resolve()] if named else []), _DEBIAN_FOLDER, fetched_folder("dlib-68")]
+    return [*([Path(named).expanduser().resolve()] if named else []), _DEBIAN_FOLDER, fetched_models()]
+
+
+def installed_model(name: str, models: Path | None = None) -> Path | None:
+    """The file that `pifr fetch NAME` would bring, if it is on this machine."""
+    paths = (folder / MODELS[name].files[0].result for folder in model_folders(models))
+    return next((path for path in paths if path.is_file()), None)
 
 
 def find_model(name: str, models: Path | None = None) -> Path:
-    """The file that `pifr fetch NAME` would bring."""
-    file_name, folders = DOWNLOADS[name].files[0].result, model_folders(models)
-    for folder in folders:
-        if (folder / file_name).is_file():
-            return folder / file_name
-    raise UnavailableError(
-        f"{file_name} is in none of {', '.join(map(str, folders))}; "
-        f"{how_to_obtain(name)}, or name its folder with --models or $PIFR_MODELS"
-    )
+    """The file that `pifr fetch NAME` would bring. A small, openly licensed model is downloaded if it is absent."""
+    if path := installed_model(name, models):
+        return path
+    file = MODELS[name].files[0]
+    if name not in _FETCHED_ON_FIRST_USE:
+        raise UnavailableError(
+            f"{file.result} is in none of {', '.join(map(str, model_folders(models)))}; "
+            f"run `pifr fetch {name}`, or name its folder with --models or $PIFR_MODELS"
+        )
+    logger.info("downloading %s into %s, once. %s", file.result, fetched_models(), MODELS[name].note)
+    try:
+        return fetch_model(name, source=os.environ.get("PIFR_MODEL_MIRROR") or None)
+    except (InputError, UnavailableError) as error:
+        raise UnavailableError(
+            f"the model {file.result} is not on this machine, and the download failed ({error}). "
+            f"Save {file.url} on another machine, copy it here, and run `pifr fetch {name} --from FILE`; "
+            "or name a folder that has the model with --models or $PIFR_MODELS"
+        ) from error
 
 
 def weights_hash(path: Path) -> str:
@@ -51,5 +70,4 @@ def weights_hash(path: Path) -> str:
 
 @lru_cache(maxsize=16)
 def _sha256(path: Path, *_version: int) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return file_hash(path)

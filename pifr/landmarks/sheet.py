@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pifr.files import atomic_write
 from pifr.images import load_image, resize
+from pifr.io.files import atomic_write
 from pifr.landmarks.store import LandmarkSet
 from pifr.parallel import parallel_map, row_blocks
 

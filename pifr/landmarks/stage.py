@@ -1,8 +1,7 @@
 """The landmarks stage: images in, one face for each out."""
 
 import hashlib
-import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,20 +9,21 @@ from typing import Literal
 
 import numpy as np
 
-from pifr import artifacts
+from pifr.arrays import Pixels
 from pifr.datasets.dataset import Annotation, Dataset
-from pifr.errors import InputError, UnavailableError
+from pifr.errors import InputError
 from pifr.images import decode, read_files, refuse_missing
+from pifr.io import artifacts
 from pifr.landmarks.annotations import read_annotations
 from pifr.landmarks.detector import Detector
-from pifr.landmarks.faces import Faces
+from pifr.landmarks.faces import Face, Faces
 from pifr.landmarks.fitting import check_annotations, faces_from_annotations, fallback_face
+from pifr.landmarks.off_image import refuse_off_image
+from pifr.landmarks.registry import DEFAULT_DETECTOR, build_detector
 from pifr.landmarks.store import LandmarkSet
 from pifr.parallel import parallel_map, row_blocks
 
 Use = Literal["auto", "detector", "annotations"]
-
-logger = logging.getLogger(__name__)
 
 # In one task.
 _SEARCHED_IMAGES = 24
@@ -31,22 +31,24 @@ _ANNOTATED_IMAGES = 1024
 
 
 @dataclass(frozen=True)
-class Sources:
+class FaceSources:
     """Where faces come from: `annotations`, else the dataset's own, else the detector, as far as `use` allows.
 
-    With `needs_points`, the detector also looks for points in each box that came without any.
+    With `needs_points`, the detector also looks for points in each box that came without any. `detector` is a name in
+    `pifr.landmarks.registry.DETECTORS`.
     """
 
     annotations: Path | None = None
     use: Use = "auto"
     models: Path | None = None
     needs_points: bool = True
+    detector: str = DEFAULT_DETECTOR
 
 
-USUAL_SOURCES = Sources()
+USUAL_SOURCES = FaceSources()
 
 
-def find_landmarks(dataset: Dataset, output: Path, sources: Sources = USUAL_SOURCES) -> LandmarkSet:
+def find_landmarks(dataset: Dataset, output: Path, sources: FaceSources = USUAL_SOURCES) -> LandmarkSet:
     """Give each image a face. One with none from any of the sources gets the fallback, and stays in the set."""
     return Finder(dataset, sources).write(output)
 
@@ -54,10 +56,20 @@ def find_landmarks(dataset: Dataset, output: Path, sources: Sources = USUAL_SOUR
 class Finder:
     """Reads the annotations and finds the detector once, for both the key and the work."""
 
-    def __init__(self, dataset: Dataset, sources: Sources = USUAL_SOURCES) -> None:
+    def __init__(self, dataset: Dataset, sources: FaceSources = USUAL_SOURCES) -> None:
         self._dataset, self._sources = dataset, sources
         self._marks, self._detector = _resolved(dataset, sources)
-        self._inputs = _describe_sources(self._marks, self._detector)
+        self._annotations_hash = _hash_annotations(self._marks)
+
+    @property
+    def detector(self) -> str | None:
+        """The name of the detector, if any image is left to it."""
+        return self._sources.detector if self._detector else None
+
+    @property
+    def _inputs(self) -> dict[str, str]:
+        found_by = {"detector": self._sources.detector, **self._detector.versions()} if self._detector else {}
+        return {"annotations": self._annotations_hash, **found_by}
 
     @property
     def key(self) -> str:
@@ -68,17 +80,15 @@ class Finder:
         files = self._dataset.files()
         refuse_missing(files)
         images, detector = list(zip(files, self._marks, strict=True)), self._detector
-        tasks = [images[span] for span in row_blocks(len(images), _SEARCHED_IMAGES if detector else _ANNOTATED_IMAGES)]
-        processes = detector is not None  # dlib holds the interpreter lock
+        size = max(_SEARCHED_IMAGES, detector.batch_size) if detector else _ANNOTATED_IMAGES
+        tasks = [images[span] for span in row_blocks(len(images), size)]
         find = partial(_find_block, detector, self._sources.needs_points)
-        blocks = parallel_map(find, tasks, "landmarks", processes, remote=True)
+        blocks = parallel_map(find, tasks, "landmarks", detector is not None and detector.holds_gil, remote=True)
         digests, found = [], []
         for block_digests, faces in blocks:
             digests += block_digests
             found.append(vars(faces))
         arrays = {name: np.concatenate([block[name] for block in found]) for name in found[0]}
-        if detector and not detector.network_file and (missed := Faces(**arrays).missed.sum()):
-            logger.warning("no face was found in %d images; `pifr fetch dlib-cnn` adds a detector for profiles", missed)
         with artifacts.writing(output, "landmarks") as writer:
             self._dataset.store(writer)
             for name, values in {"digests": np.array(digests), **arrays}.items():
@@ -96,18 +106,40 @@ def _find_block(
 ) -> tuple[list[str], Faces]:
     """The images' digests and faces."""
     digests, faces = [], faces_from_annotations([mark for _, mark in images])
+    waiting: dict[int, Pixels] = {}
     for row, (content, digest) in enumerate(read_files([file for file, _ in images])):
         file, mark = images[row]
         digests.append(digest)
-        if mark is None:
-            image = decode(content, file)
-            faces[row] = detector.face(image) if detector else fallback_face(image.shape[1], image.shape[0])
-        elif detector and _is_open(mark, needs_points):
-            faces[row] = detector.face_in(decode(content, file), faces[row].box) or faces[row]
+        if mark:
+            refuse_off_image(mark, content, file)
+        if detector and _is_open(mark, needs_points):
+            waiting[row] = decode(content, file, detector.colour)
+        elif mark is None:
+            faces[row] = fallback_face(*decode(content, file).shape[1::-1])
+        if detector and waiting and (len(waiting) == detector.batch_size or row == len(images) - 1):
+            found = _detect(detector, list(waiting.values()), [faces.get(place) for place in waiting])
+            faces.update(zip(waiting, found, strict=True))
+            waiting = {}
     return digests, Faces.stack([faces[row] for row in range(len(images))])
 
 
-def _resolved(dataset: Dataset, sources: Sources) -> tuple[list[Annotation | None], Detector | None]:
+def _detect(detector: Detector, images: list[Pixels], boxed: list[Face | None]) -> Iterator[Face]:
+    """A face that came as a box keeps that box, and stays as it is if the detector sees no face there."""
+    found, name = detector.detect(images, [face and face.box for face in boxed]), type(detector).__name__
+    if len(found) != len(images):
+        raise InputError(f"the detector {name} returned {len(found)} faces for {len(images)} images")
+    for image, given, face in zip(images, boxed, found, strict=True):
+        if face is None:
+            yield given or fallback_face(*image.shape[1::-1])._replace(faces_seen=0)
+            continue
+        if not isinstance(face, Face):
+            marks = [Annotation(np.asarray(face, float))]
+            check_annotations(marks, lambda _: f"a face from the detector {name}")
+            face = faces_from_annotations(marks)[0]._replace(origin="detected")
+        yield face._replace(box=given.box) if given else face
+
+
+def _resolved(dataset: Dataset, sources: FaceSources) -> tuple[list[Annotation | None], Detector | None]:
     """Each sample's annotation, and the detector if any image is left to it."""
     if sources.use == "detector" and sources.annotations:
         raise InputError(f"the detector alone was asked for, so {sources.annotations} would go unused")
@@ -120,12 +152,7 @@ def _resolved(dataset: Dataset, sources: Sources) -> tuple[list[Annotation | Non
         raise InputError(f"no image in {dataset.root} is annotated; name a file of annotations, or use the detector")
     if sources.use == "annotations" or not any(_is_open(mark, sources.needs_points) for mark in marks):
         return marks, None
-    try:
-        return marks, Detector.find(sources.models)
-    except UnavailableError:
-        if all(marks):  # every image has its box at least, and its origin will say so
-            return marks, None
-        raise
+    return marks, build_detector(sources.detector, sources.models)
 
 
 def _merged(first: Annotation | None, second: Annotation | None) -> Annotation | None:
@@ -136,9 +163,9 @@ def _merged(first: Annotation | None, second: Annotation | None) -> Annotation |
     return None if points is None and box is None else Annotation(points, box)
 
 
-def _describe_sources(marks: Sequence[Annotation | None], detector: Detector | None) -> dict[str, str]:
+def _hash_annotations(marks: Sequence[Annotation | None]) -> str:
     hashed = hashlib.sha256()
     for mark in marks:
         for values in (mark.points, mark.box) if mark else (None, None):
             hashed.update(b"-" if values is None else b"%d:" % values.size + values.tobytes())
-    return {"annotations": hashed.hexdigest()[:32], **(detector.versions() if detector else {})}
+    return hashed.hexdigest()[:32]

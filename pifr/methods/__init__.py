@@ -1,1 +1,1 @@
-"""Methods: arrays in, arrays out. `pifr.methods.step` states the interface."""
+"""Methods: arrays in, arrays out. `pifr.chain.step` states the interface."""

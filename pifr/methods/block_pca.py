@@ -5,11 +5,11 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from pifr.arrays import Floats
+from pifr.chain.step import Step
 from pifr.errors import InputError
-from pifr.methods.step import Step
 from pifr.numerics.linalg import product, unit_rows
 from pifr.numerics.pca import principal_components
 from pifr.parallel import row_blocks
@@ -24,17 +24,23 @@ def require_variation(features: Floats) -> None:
 
 @dataclass
 class BlockPca(Step):
-    """Centre each block and give it unit length; then keep the leading `components` of each of `groups` runs of blocks.
+    """PCA of each group of feature blocks, which shortens long features before another method.
 
+    Centre each block and give it unit length; then keep the leading `components` of each of `groups` runs of blocks.
     The runs are as equal as can be, so with as many groups as the features have scales, each holds one scale.
+
+    With up to `whole_up_to` training images the rows stay whole, as so few span little of what tells subjects apart.
     """
 
     groups: PositiveInt = 3
     components: PositiveInt = 500
+    whole_up_to: NonNegativeInt = 0
 
     def fit(self, features: Floats, blocks: int = 1) -> Self:
         require_variation(features)
         self.mean_ = features.mean(axis=0, dtype=np.float64).astype(np.float32).reshape(blocks, -1)
+        if len(features) <= self.whole_up_to:
+            return self
         groups = min(self.groups, blocks)
         edges = np.arange(groups + 1) * blocks // groups
         runs, found = [], []
@@ -50,6 +56,8 @@ class BlockPca(Step):
         return self
 
     def transform(self, features: Floats) -> Floats:
+        if not hasattr(self, "bases_"):
+            return self._normalised(features, 0, len(self.mean_))
         sizes = np.diff(self.runs_).ravel() * self.mean_.shape[1] * self.counts_
         bases = np.split(self.bases_, np.cumsum(sizes)[:-1])
         return np.hstack(

@@ -7,7 +7,7 @@ import numpy as np
 
 from pifr.arrays import Floats, Ints, Texts
 from pifr.errors import InputError, some_of
-from pifr.poses import angle_of, ordered_poses
+from pifr.poses import angle_of, natural_order
 
 # Beyond these lengths of a row, float32 cannot hold sums of its squares, and every score would be 0 or infinite.
 _SHORTEST, _LONGEST = 1e-15, 1e15
@@ -37,7 +37,7 @@ def require_repeated_subjects(subjects: Texts, method: str) -> None:
 
 def require_several_poses(poses: Texts, method: str) -> Texts:
     """The distinct training poses in order, of which there must be two or more."""
-    distinct = ordered_poses(poses)
+    distinct = natural_order(poses)
     if len(distinct) < 2:
         raise InputError(f"{method} needs training images in at least two poses, and all have {distinct[0]!r}")
     return np.array(distinct)

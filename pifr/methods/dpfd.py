@@ -12,10 +12,10 @@ from pydantic import Field, PositiveInt
 
 from pifr import memory
 from pifr.arrays import Floats, Texts
+from pifr.chain.step import Step
 from pifr.errors import InputError
 from pifr.methods.checks import require_repeated_subjects
 from pifr.methods.pose_path import PosePath, pose_stops, sample_angles
-from pifr.methods.step import Step
 from pifr.numerics import subspace_points
 from pifr.numerics.kissme import Ridge, kissme, pair_covariances
 from pifr.numerics.pca import principal_components

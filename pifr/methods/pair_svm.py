@@ -8,7 +8,7 @@ from pydantic import PositiveFloat
 
 from pifr import memory
 from pifr.arrays import Bools, Floats, Ints, Texts
-from pifr.methods.step import Step
+from pifr.chain.step import Step
 from pifr.methods.training_pairs import has_both_kinds, require_both_kinds, validation_parts
 from pifr.numerics.linalg import product, unit_rows
 from pifr.numerics.svm import linear_svm
@@ -20,8 +20,9 @@ _PARTS = 3
 
 @dataclass
 class PairSvm(Step):
-    """Scores are the SVM's decision values. Its `cost`, C, is cross-validated over the training folds unless given.
+    """The RF-SME paper's verifier: a linear SVM on the product of a pair's two vectors.
 
+    Scores are the SVM's decision values. Its `cost`, C, is cross-validated over the training folds unless given.
     Earlier steps have usually learned the training identities, whose matched pairs then score too well to place the
     `threshold`. So by default the chain places it on a fold that it holds out. With "svm", it stays at the SVM's own
     boundary.

@@ -12,8 +12,9 @@ from pifr.numerics.pca import principal_components
 
 @dataclass
 class Pca(Projection):
-    """Project on the leading `components`, or on fewer where the data's rank is lower.
+    """Principal component analysis (PCA), with optional whitening.
 
+    Project on the leading `components`, or on fewer where the data's rank is lower.
     Each is divided by its standard deviation to the power `whiten`: 0 leaves it alone and 1 whitens fully.
     """
 

@@ -21,8 +21,9 @@ MAX_WIDTH = 4096
 
 @dataclass
 class PoseAdapter(PoseProjections, Euclidean):
-    """For each pose, a ridge regression from an image to its subject's frontal mean, drawn toward the identity.
+    """A ridge regression for each pose, from an embedding to its subject's frontal one.
 
+    The target is the subject's frontal mean, and the `ridge` draws the regression toward the identity.
     Regression shrinks, so each pose is then stretched to the spread of the frontal images, which only lose their mean.
     """
 

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from pifr.arrays import Floats, Texts
+from pifr.chain.step import Step
 from pifr.methods.checks import trained_pose_index
-from pifr.methods.step import Step
 from pifr.numerics.scatter import group_means
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
 from pifr.arrays import Floats, Texts
+from pifr.chain.step import Step
 from pifr.errors import InputError
-from pifr.methods.step import Step
 from pifr.numerics.linalg import product, with_ridge
 from pifr.numerics.pca import principal_components
 from pifr.numerics.scatter import class_scatters, group_means
@@ -20,8 +20,9 @@ _LEAST_IMAGE_SIDE = 20
 
 @dataclass
 class PoseClassifier(Step):
-    """Pose from appearance: LDA on the leading principal `components`, with all poses equally likely.
+    """Estimates each test image's pose by LDA on its features.
 
+    It uses the leading principal `components`, and takes all poses to be equally likely.
     `ridge` times the mean within-pose variance is added to each direction's. Rows that are a frame's grey pixels are
     read through coarse gradient histograms, which tell a pose far better than the pixels do.
     """
@@ -63,7 +64,7 @@ class PoseClassifier(Step):
 
 @dataclass
 class YawBins(Step):
-    """Pose from the landmarks' yaw, cut into `bins` that hold equally many training images.
+    """Takes each image's pose from the landmarks' yaw, in bins that hold equally many training images.
 
     A bin is named by its median yaw. An image without a yaw counts as having the median of all.
     """

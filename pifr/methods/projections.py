@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pifr.arrays import Floats, Texts
+from pifr.chain.step import Step
 from pifr.methods.checks import trained_pose_index
-from pifr.methods.step import Step
 from pifr.numerics.linalg import product
 
 

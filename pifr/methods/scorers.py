@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pifr.arrays import Floats
-from pifr.methods.step import Step
+from pifr.chain.step import Step
 from pifr.numerics.linalg import product, unit_rows
 
 

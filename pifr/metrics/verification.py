@@ -4,23 +4,26 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pifr.arrays import Array, Floats, Ints
+from pifr.arrays import Floats, Ints
 from pifr.parallel import parallel_map, row_blocks
 
 _BLOCK_SCORES = 1 << 16
 
 
 class Roc(NamedTuple):
-    """Accepted shares at falling thresholds along the last axis, from (0, 0) to (1, 1)."""
+    """Accepted shares at falling thresholds, from (0, 0) to (1, 1)."""
 
     far: Floats
     tar: Floats
 
     @classmethod
     def from_scores(cls, genuine: Floats, impostor: Floats) -> Self:
-        """The exact curve. It needs only the points on either side of each run of genuine scores."""
         large = len(genuine) + len(impostor) > _BLOCK_SCORES
-        genuine, impostor = (parallel_map if large else map)(np.sort, [genuine, impostor])
+        return cls.from_sorted(*(parallel_map if large else map)(np.sort, [genuine, impostor]))
+
+    @classmethod
+    def from_sorted(cls, genuine: Floats, impostor: Floats) -> Self:
+        """The exact curve. It needs only the points on either side of each run of genuine scores."""
         blocks = row_blocks(len(genuine), _BLOCK_SCORES)
         starts = np.concatenate(
             list(parallel_map(lambda rows: rows.start + _run_starts(genuine[rows], impostor), blocks))
@@ -31,38 +34,26 @@ class Roc(NamedTuple):
         far = np.concatenate([[0], np.stack([above, reaching], axis=1).ravel(), [len(impostor)]])
         return cls(far / len(impostor), np.repeat(np.concatenate([[0], accepted]), 2) / len(genuine))
 
-    @classmethod
-    def from_histograms(cls, genuine: Array, impostor: Array) -> Self:
-        """Curves from counts in bins of rising score."""
+    def auc(self) -> float:
+        return float(np.trapezoid(self.tar, self.far))
 
-        def accepted(counts: Array) -> Floats:
-            running = np.cumsum(counts[..., ::-1], axis=-1, dtype=float)
-            return np.insert(running, 0, 0, axis=-1) / np.maximum(running[..., -1:], 1)
-
-        return cls(accepted(impostor), accepted(genuine))
-
-    def auc(self) -> Floats:
-        return np.asarray(np.trapezoid(self.tar, self.far, axis=-1))
-
-    def eer(self) -> Floats:
+    def eer(self) -> float:
         """The rate at which the curve's false accepts equal its false rejects."""
-        gap = self.far + self.tar - 1
-        after = np.argmax(gap >= 0, axis=-1)[..., None]
-        gap0, gap1, far0, far1 = (
-            np.take_along_axis(values, index, axis=-1)[..., 0]
-            for values in (gap, self.far)
-            for index in (after - 1, after)
-        )
-        return far0 + (far1 - far0) * gap0 / (gap0 - gap1)
+        return float(np.interp(0, self.far + self.tar - 1, self.far))
 
-    def tar_at(self, far: float) -> Floats:
+    def tar_at(self, far: float) -> float:
         """The best true accept rate of any threshold whose false accept rate is at most `far`."""
-        return np.where(self.far <= far * (1 + 1e-12), self.tar, 0).max(axis=-1)
+        return float(self.tar[self.far <= far * (1 + 1e-12)].max())
+
+
+def allowed_false_accepts(impostors: int, far: float) -> int:
+    """How many impostor scores may exceed a threshold that is one of them."""
+    return min(int(far * impostors * (1 + 1e-12)), impostors - 1)
 
 
 def threshold_at_far(impostor: Floats, far: float) -> float:
     """The lowest score that at most the share `far` of `impostor` scores exceed."""
-    position = max(len(impostor) - 1 - int(far * len(impostor) * (1 + 1e-12)), 0)
+    position = len(impostor) - 1 - allowed_false_accepts(len(impostor), far)
     return float(np.partition(impostor, position)[position])
 
 

@@ -3,9 +3,9 @@
 from functools import cache
 
 import numpy as np
-from numba import njit
 
 from pifr.arrays import Array, Floats, Pixels
+from pifr.numerics.compiled import kernel
 
 _CLIP = 0.2
 _EPSILON = 1e-5
@@ -33,7 +33,7 @@ def _bin_of_gradient(orientations: int) -> Pixels:
     return (degrees * orientations // 180).astype(np.uint8)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _accumulate(windows: Array, cell: int, bin_of_gradient: Array, cells: Array) -> None:
     count, height, width = windows.shape
     for window in range(count):

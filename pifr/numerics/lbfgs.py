@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Callable
 
-import numba
 import numpy as np
 
 from pifr.arrays import Floats
+from pifr.numerics.compiled import kernel
 
 _HISTORY = 6
 _SUFFICIENT_DECREASE = 1e-4
@@ -68,7 +68,7 @@ def _newton_direction(slope: Floats, history: deque[tuple[Floats, Floats, float]
     return direction
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _steepest_slope(point: Floats, gradient: Floats, l1: Floats) -> Floats:
     """The subgradient of least length."""
     slope = np.empty_like(point)
@@ -79,7 +79,7 @@ def _steepest_slope(point: Floats, gradient: Floats, l1: Floats) -> Floats:
     return slope
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@kernel(fastmath={"reassoc"})
 def _step(point: Floats, direction: Floats, length: float, slope: Floats, l1: Floats) -> tuple[Floats, float, float]:
     """Step, stopping at zero each penalised weight that would leave its orthant.
 

@@ -1,20 +1,22 @@
 """Dense linear algebra that survives rank-deficient data and gives the same bits with any number of workers."""
 
 import math
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 
 from pifr.arrays import Floats
-from pifr.numerics import lapack
 from pifr.parallel import parallel_map, row_blocks
+from pifr.parallel.blas import serial_blas
 
 _PRODUCT_ROWS = 768
 _KERNEL_ROWS = 32  # BLAS works on this many, or a divisor of it, at once; it is slower on a remainder
 _THREADED_FROM_OPERATIONS = 2e8
 # Smaller matrices would gain less than importing SciPy costs.
-_OWN_LAPACK_FROM = 200
+_SCIPY_FROM = 200
 
 
 def product(left: Floats, right: Floats, out: Floats | None = None) -> Floats:
@@ -51,9 +53,9 @@ def _pieces(count: int) -> list[slice]:
 
 def solve_positive(positive: Floats, vector: Floats) -> Floats:
     """The x of `positive @ x = vector`, for a matrix that is positive definite but for rounding."""
-    if len(positive) >= _OWN_LAPACK_FROM:
-        with suppress(np.linalg.LinAlgError):
-            return lapack.cholesky_solve(positive, vector)
+    if len(positive) >= _SCIPY_FROM:
+        with suppress(np.linalg.LinAlgError), _scipy_linalg() as scipy:
+            return scipy.cho_solve(scipy.cho_factor(positive.astype(np.float64), lower=True), vector)
     return np.linalg.solve(positive, vector)
 
 
@@ -62,17 +64,21 @@ def svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
     try:
         left, values, right = np.linalg.svd(matrix, full_matrices=False)
     except np.linalg.LinAlgError:
-        import scipy.linalg
-
-        left, values, right = scipy.linalg.svd(matrix, full_matrices=False, lapack_driver="gesvd")
+        with _scipy_linalg() as scipy:
+            left, values, right = scipy.svd(matrix, full_matrices=False, lapack_driver="gesvd")
     return left, values, right
 
 
 def eigh_descending(symmetric: Floats, count: int | None = None) -> tuple[Floats, Floats]:
     """The `count` largest eigenvalues or all of them, falling, and their eigenvectors as columns, in float64."""
-    if count is not None and len(symmetric) >= max(3 * count, _OWN_LAPACK_FROM):
-        with suppress(np.linalg.LinAlgError):  # it can fail on tight clusters, which the full solver does not
-            return lapack.top_eigenpairs(symmetric, count)
+    if count is not None and len(symmetric) >= max(3 * count, _SCIPY_FROM):
+        with suppress(np.linalg.LinAlgError), _scipy_linalg() as scipy:  # it can fail on tight clusters
+            top = len(symmetric) - count, len(symmetric) - 1
+            values, vectors = scipy.eigh(
+                symmetric.astype(np.float64, copy=False), subset_by_index=top, check_finite=False
+            )
+            if len(values) == count:
+                return values[::-1], np.ascontiguousarray(vectors[:, ::-1])
     values, vectors = np.linalg.eigh(symmetric.astype(np.float64, copy=False))
     return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
 
@@ -94,9 +100,11 @@ def with_ridge(covariance: Floats, ridge: float) -> Floats:
 def whitener(covariance: Floats) -> Floats:
     """W with W' covariance W = I, leaving out directions that have no variance."""
     least_share = len(covariance) * np.finfo(np.float64).eps
-    if len(covariance) >= _OWN_LAPACK_FROM:
-        with suppress(np.linalg.LinAlgError):
-            whitening = lapack.inverse_cholesky(covariance)
+    if len(covariance) >= _SCIPY_FROM:
+        with suppress(np.linalg.LinAlgError), _scipy_linalg() as scipy:
+            whitening = np.ascontiguousarray(
+                scipy.lapack.dtrtri(np.linalg.cholesky(covariance.astype(np.float64)), lower=1)[0].T
+            )
             # The traces of a matrix and of its inverse bound its condition, so then no direction is to be left out.
             if np.trace(covariance) * np.vdot(whitening, whitening) * least_share < 1:
                 return whitening
@@ -116,3 +124,12 @@ def unit_rows(rows: Floats) -> Floats:
     """Scale the last axis to length 1; a zero row stays zero."""
     lengths = np.sqrt(np.einsum("...i,...i->...", rows, rows))[..., None]
     return rows / np.where(lengths > 0, lengths, 1)
+
+
+@contextmanager
+def _scipy_linalg() -> Iterator[Any]:
+    """SciPy brings a BLAS of its own, which can be held to one thread only once it is loaded."""
+    import scipy.linalg
+
+    with serial_blas:
+        yield scipy.linalg

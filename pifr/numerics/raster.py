@@ -2,10 +2,10 @@
 
 import math
 
-import numba
 import numpy as np
 
 from pifr.arrays import Floats
+from pifr.numerics.compiled import kernel
 
 OFF_SURFACE = -8.0  # far enough outside any grid that interpolation reads only the border value
 
@@ -23,7 +23,7 @@ def rasterise(surface: Floats, size: tuple[int, int]) -> Floats:
     return seen
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _draw_cells(surface: Floats, nearest: Floats, seen: Floats) -> None:
     right, bottom = nearest.shape[1] - 1.0, nearest.shape[0] - 1.0
     slack = 1e-4  # keeps rounding from opening cracks along shared edges

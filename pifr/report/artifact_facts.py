@@ -4,15 +4,15 @@ from collections import Counter
 from pkgutil import resolve_name
 from typing import Any
 
-from pifr.artifacts import Artifact
 from pifr.errors import InputError
-from pifr.poses import ordered_poses
+from pifr.io.artifacts import Artifact
+from pifr.poses import natural_order
 
 _FOR_PIFR_ALONE = ("facts", "trials", "outcomes", "contents")
 _CLASSES = {
     "landmarks": "pifr.landmarks.store:LandmarkSet",
     "features": "pifr.features.store:FeatureSet",
-    "result": "pifr.experiment.result:Result",
+    "result": "pifr.results.result:Result",
 }
 # These are not restored, so that one made with a plugin can be inspected without running it.
 _OTHER_KINDS = ("model", "gallery", "descriptors", "outcome")
@@ -32,7 +32,7 @@ def artifact_facts(artifact: Artifact, restored: Any) -> dict[str, Any]:
     if artifact.kind in ("landmarks", "features"):
         samples = restored.dataset.samples
         facts |= {"samples": len(samples), "subjects": samples["subject"].nunique()}
-        facts["poses"] = ordered_poses(set(samples["pose"].tolist()) - {""})
+        facts["poses"] = natural_order(set(samples["pose"].tolist()) - {""})
         if artifact.kind == "landmarks":
             facts["origins"] = dict(Counter(restored.origin.tolist()))
         if restored.missed is not None:

@@ -10,13 +10,13 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, FailFast, ValidationError
 
 from pifr.datasets.labels import plain
-from pifr.datasets.numerals import to_number
-from pifr.datasets.text_files import MAX_LIST_BYTES, line_error, read_text
 from pifr.errors import InputError, explain
-from pifr.experiment.measures import Metric
-from pifr.experiment.result import Result
-from pifr.experiment.summary import Summary
-from pifr.files import atomic_write
+from pifr.io.files import atomic_write
+from pifr.io.numerals import to_number
+from pifr.io.text_files import MAX_LIST_BYTES, line_error, read_text
+from pifr.results.measures import Metric
+from pifr.results.result import Result
+from pifr.results.summary import Summary
 
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}]')
 
@@ -112,7 +112,7 @@ def _with_known_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for typed, value in pairs:
         key = typed.strip().lower()
         if key in _KEYS and known.setdefault(key, value) is not value:
-            raise ValueError(f"the key {key!r} stands twice")
+            raise ValueError(f"the key {key!r} appears twice")
     return known
 
 

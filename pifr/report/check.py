@@ -9,10 +9,11 @@ from typing import Literal
 
 from pifr.datasets.labels import folded, plain
 from pifr.errors import InputError
-from pifr.experiment.measures import Metric
-from pifr.experiment.summary import Cell, Summary
 from pifr.poses import canonical_pose
 from pifr.report.baselines import Baseline, Expected, read_baseline
+from pifr.results.measures import Metric
+from pifr.results.summary import Cell, Summary
+from pifr.tasks.task import counted
 
 PUBLISHED = "published"
 _ROUNDING = 1e-6
@@ -50,29 +51,49 @@ class Verdict:
     def __str__(self) -> str:
         if not self.findings:
             return f"FAILED: no cell could be compared with {self.against}"
-        counts = f"{len(self.findings) - len(self.failures)} of {len(self.findings)} cells"
-        outcome = "Passed" if self.passed else "FAILED"
-        return f"{outcome}: {counts} are at most {self.tolerance:g} points worse than {self.against}"
+        worse = sum(finding.status == "worse" for finding in self.findings)
+        cells = counted(len(self.findings), "cell")
+        tolerance = f"(tolerance: {self.tolerance:g} point{'s' * (self.tolerance != 1)})"
+        if self.passed:
+            return f"Passed: 0 of {cells} got worse {tolerance}"
+        unmeasured = len(self.failures) - worse
+        lacking = f"{unmeasured} of {cells} {'has' if unmeasured == 1 else 'have'} no figure"
+        faults = [f"{worse} of {cells} got worse {tolerance}"] * bool(worse) + [lacking] * bool(unmeasured)
+        return f"FAILED: {', and '.join(faults)}"
 
 
-def check(summary: Summary, against: str | Path, tolerance: float = 0.0, methods: Sequence[str] = ()) -> Verdict:
-    """Every figure that the baseline has, of the given `methods` or of all, must be measured and no worse."""
+def check(
+    summary: Summary,
+    against: str | Path | Summary,
+    tolerance: float = 0.0,
+    methods: Sequence[str] = (),
+    columns: Sequence[str] = (),
+) -> Verdict:
+    """Every figure of the baseline, or only those of some `methods` and `columns`, must be measured and no worse."""
     if not 0 <= tolerance < 100:
         raise InputError(f"the tolerance is in points, from 0 to below 100, not {tolerance}")
-    baseline = _published(summary) if against == PUBLISHED else read_baseline(Path(against))
+    if isinstance(against, Summary):
+        baseline, against = Baseline.model_validate(against.model_dump()), "the earlier result"
+    else:
+        baseline = _published(summary) if against == PUBLISHED else read_baseline(Path(against))
     names = _result_rows(summary, baseline)
     if unknown := [name for name in methods if name not in {*names, *(row.id for row in summary.rows)}]:
         raise InputError(f"neither the result nor {against} has a row {unknown[0]!r}")
     _refuse_other_data(summary, baseline, names, against)
     cells = {(cell.method, cell.column, cell.metric): cell for cell in summary.cells}
-    columns = {cell.column for cell in summary.cells}
+    known = set(summary.columns)
+    chosen = {_as_spelled(column, known) for column in columns}
+    if absent := chosen - known - {cell.column for cell in baseline.cells}:
+        raise InputError(f"neither the result nor {against} has a column {min(absent)!r}")
     findings = []
     for expected in baseline.cells:
         method = names[expected.method]
         if (expected.value is None and expected.status != "measured") or (methods and method not in methods):
             continue
         metric = str(Metric.parse(expected.metric or summary.metrics[0]))
-        column = _as_spelled(expected.column, columns)
+        column = _as_spelled(expected.column, known)
+        if chosen and column not in chosen:
+            continue
         cell = cells.get((method, column, metric))
         _refuse_other_count(cell, expected, against)
         status = _status(cell, expected.value, Metric.parse(metric), tolerance)

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from pifr.datasets.text_tables import guarded
 from pifr.errors import one_line as one_line
+from pifr.io.text_tables import guarded
 
 # All that LaTeX sets with no package and its default fonts.
 _GREEK = {

@@ -1,13 +1,15 @@
 """Who and what a plan would use, for checking before any work starts."""
 
+from collections import Counter
 from typing import Any
 
 import pandas as pd
 
-from pifr.experiment.plan import Plan
-from pifr.experiment.splits import Split, subject_spans
-from pifr.poses import ordered_poses
-from pifr.report.grids import Grid
+from pifr.poses import natural_order
+from pifr.report.grid import Grid
+from pifr.runner.plan import Plan
+from pifr.tasks.roles import subject_spans
+from pifr.tasks.task import Task
 
 _BOOKKEEPING = ("id", "subject", "dataset", "column", "same", "digest")
 _MOST_VALUES_LISTED = 40
@@ -22,30 +24,31 @@ def split_facts(plan: Plan) -> list[dict[str, Any]]:
     ]
 
 
-def split_grid(plan: Plan) -> Grid:
+def split_grid(splits: list[dict[str, Any]]) -> Grid:
     """The first split of each experiment."""
     lines = []
-    for name, splits in plan.splits.items():
-        title = name + f", split 1 of {len(splits)}" * (len(splits) > 1)
-        for role, facts in _roles(splits[0]).items():
+    for name, count in Counter(split["experiment"] for split in splits).items():
+        title, first = (
+            name + f", split 1 of {count}" * (count > 1),
+            next(one for one in splits if one["experiment"] == name),
+        )
+        for role, facts in ((key, value) for key, value in first.items() if isinstance(value, dict)):
             values = "; ".join(f"{key} {subject_spans(listed)}" for key, listed in facts["values"].items())
-            count = f"{facts['pairs']} pairs" if "pairs" in facts else f"{facts['images']} images"
+            size = f"{facts['pairs']} pairs" if "pairs" in facts else f"{facts['images']} images"
             subjects = f"{len(facts['subjects'])}: {subject_spans(facts['subjects'], 4)}"
-            lines.append([title, role, ", ".join(facts["datasets"]), count, subjects, values])
+            lines.append([title, role, ", ".join(facts["datasets"]), size, subjects, values])
     return Grid("", ["experiment", "role", "dataset", "count", "subjects", "samples"], lines)
 
 
-def _roles(split: Split) -> dict[str, dict[str, Any]]:
-    if split.train_pairs is None:
-        return {"train": _role(split.train), "gallery": _role(split.gallery), "probe": _role(split.probes)}
-    return {"train": _role(split.train), "test": _role(split.tested) | {"pairs": len(split.probes)}}
+def _roles(split: Task) -> dict[str, dict[str, Any]]:
+    return {role: _role(samples) | split.counts(role) for role, samples in split.parts().items()}
 
 
 def _role(samples: pd.DataFrame) -> dict[str, Any]:
-    values = {str(key): ordered_poses(set(samples[key].tolist()) - {""}) for key in samples if key not in _BOOKKEEPING}
+    values = {str(key): natural_order(set(samples[key].tolist()) - {""}) for key in samples if key not in _BOOKKEEPING}
     return {
         "datasets": sorted(set(samples["dataset"].tolist())),
         "images": len(samples),
-        "subjects": ordered_poses(samples["subject"].tolist()),
+        "subjects": natural_order(samples["subject"].tolist()),
         "values": {key: listed for key, listed in values.items() if 0 < len(listed) <= _MOST_VALUES_LISTED},
     }

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from pifr.report import escaping
 from pifr.report.check import Finding, Verdict
-from pifr.report.grids import Grid
+from pifr.report.grid import Grid
 from pifr.report.tables import render_grid
 
 

@@ -19,7 +19,7 @@ def test_the_average_is_the_mean_of_the_columns(cells, vectors):
         ("15", 100, 3, 3),
         ("average", 50, 3, 4),
     ]
-    assert "resampling 3 subjects" in table["cosine", "average"]["spread"]["kind"]
+    assert "over 3 subjects" in table["cosine", "average"]["spread"]["kind"]
 
 
 def test_subjects_that_look_like_numbers_stay_apart(cells, vectors):
@@ -37,7 +37,7 @@ def test_ranks_count_subjects_by_the_stated_rule(pifr, vectors):
         json.loads(pifr("evaluate", features, "--combine", rule, "--format", "json").stdout) for rule in ("max", "mean")
     )
     assert (best["rows"][0]["cmc"], mean["rows"][0]["cmc"]) == ([0, 100, 100], [100, 100, 100])
-    assert "the max over" in best["notes"][0]
+    assert "the max of their scores" in best["notes"][0]
 
 
 def test_a_probe_whom_nobody_enrolled_is_refused_unless_meant_as_unknown(pifr, cells, vectors):

@@ -8,10 +8,10 @@ from pifr.cli.figures import FIGURES
 from pifr.datasets.registry import open_dataset
 from pifr.datasets.synthetic.trees import write_tree
 from pifr.errors import InputError
-from pifr.experiment.protocol_files import load_protocol
+from pifr.figures import dpfd, lfw_roc, rfsme
+from pifr.figures.study import Study, figure_protocol
 from pifr.numerics.grassmann import along_path
-from pifr.report.figures import dpfd, lfw_roc, rfsme
-from pifr.report.figures.study import Study, figure_protocol
+from pifr.protocol.loading import load_protocol
 
 
 @pytest.fixture(scope="module")

@@ -3,13 +3,13 @@
 import pandas as pd
 import pytest
 
-from pifr import artifacts
+from pifr.io import npz
 
 QUICK = {"train-dpfd": [], "train-rfsme": ["--encoders", 1, "--outputs", 60]}
 
 
 def arrays(path):
-    return {name: array.tobytes() for name, array in artifacts.read_arrays(path).items() if name != "metadata"}
+    return {name: array.tobytes() for name, array in npz.Arrays(path).items() if name != "metadata"}
 
 
 @pytest.fixture
@@ -46,8 +46,9 @@ def test_frontal_targets(made, head_features):
 
 @pytest.mark.parametrize("option", ["--crop 40x50", "--mirror", "--yaw"])
 def test_frame_options(made, heads, option):
-    usual = ["features", heads, "--dataset", "heads", "--extractor", "pixels", "--frame", "centre", "--crop", "60x60"]
-    assert made(*usual, *option.split()) != made(*usual)
+    usual = ["features", heads, "--dataset", "heads", "--extractor", "pixels", "--frame", "centre"]
+    crop = [] if "--crop" in option else ["--crop", "60x60"]
+    assert made(*usual, *crop, *option.split()) != made(*usual, "--crop", "60x60")
 
 
 @pytest.mark.parametrize("option", ["--split-seed 5", "--train-share 0.25"])

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -11,10 +12,11 @@ import pytest
 from PIL import Image
 
 from pifr.api import Result
-from pifr.experiment.cells import fill_in, parse_metrics
 from pifr.images import load_image
 from pifr.report.page.mistakes import worst_mistakes
 from pifr.report.plots.result_plots import ResultPlots
+from pifr.results.cells import fill_in, parse_metrics
+from tests.people import write_two_experiments
 
 AWKWARD = "_$\\x{$ <script>\"'</td>&amp; 人"
 
@@ -48,6 +50,7 @@ def saved(pifr, heads, tmp_path_factory):
 def no_plots(monkeypatch):
     """Drawing is most of a report's time."""
     monkeypatch.setattr(ResultPlots, "pictures", lambda _: [])
+    monkeypatch.setattr("pifr.report.page.sections.by_column", lambda *_: None)
 
 
 @pytest.fixture
@@ -67,7 +70,7 @@ def test_the_page_holds_everything_and_names_stay_text(report, saved, tmp_path):
     fill_in(result, parse_metrics([], summary.task)).save(tmp_path / "odd.npz")
     page = report(tmp_path / "odd.npz", "--metric", "rank-3", "--plots", tmp_path / "plots")
 
-    assert page.texts.count(AWKWARD) == 6  # the title, the command, and the row in four tables
+    assert page.texts.count(AWKWARD) == 7  # the title, the command, and the row in five tables
     assert not {"script", "link", "iframe"} & {tag for tag, _ in page.tags}
     assert all(own[key].startswith(("data:", "#")) for _, own in page.tags for key in ("src", "href") if key in own)
     assert len(page.images("svg+xml")) == 5
@@ -136,36 +139,40 @@ def test_imported_pairs_join_an_identification(pifr, report, saved, tmp_path, no
     texts = report(saved, imported, "--metric", "rank-2", "--errors", 1, "--plots", tmp_path / "plots").texts
     assert sum(text.startswith("rank-2 (%)") for text in texts) == 1
     assert "Imported scores have no images." in texts
-    assert sorted(path.name for path in (tmp_path / "plots").iterdir()) == ["1-demo-tables.tex", "2-demo-tables.tex"]
+    assert sorted(path.name for path in (tmp_path / "plots").glob("*.tex")) == [
+        "1-demo-tables.tex",
+        "2-demo-tables.tex",
+    ]
     plots = ResultPlots(Result.load(imported))
-    assert plots.roc() and plots.det() and plots.histograms() and not (plots.cmc() or plots.by_column())
+    assert plots.roc() and plots.det() and plots.histograms() and not plots.cmc()
     assert "have none" in pifr("report", imported, "--errors", 1, "-o", tmp_path / "r.html", code=2).stderr
 
 
 def test_misjudged_pairs_are_ordered_by_their_own_folds_threshold(pifr, heads, tmp_path):
     from pifr.datasets.registry import open_dataset
-    from pifr.report.figures.lfw_roc import drawn_pairs
+    from pifr.figures.lfw_roc import drawn_pairs
 
     drawn_pairs(open_dataset("heads", heads)).iloc[::20].to_csv(pairs := tmp_path / "pairs.csv", index=False)
     pifr("run", heads / "manifest.csv", "--pairs", pairs, "--method", "pixels", "-o", tmp_path / "pairs.npz")
     result = Result.load(tmp_path / "pairs.npz")
     wrongness = {}
     for _, trial, outcome in result.parts("pixels"):
-        margins = (outcome.attempts["score"] - outcome.facts["threshold"]) * np.where(trial.probes["same"], -1, 1)
-        wrongness |= zip(zip(trial.gallery["id"], trial.probes["id"], strict=True), margins, strict=True)
+        tried = trial.attempts(outcome)
+        margins = (tried["score"] - outcome.facts["threshold"]) * np.where(tried["same"], -1, 1)
+        wrongness |= zip(zip(tried["other_id"], tried["id"], strict=True), margins, strict=True)
     mistakes = worst_mistakes(result, "pixels", 5)
     assert [tuple(shown.id for shown in mistake.images) for mistake in mistakes] == sorted(
         wrongness, key=wrongness.get, reverse=True
     )[:5]
-    for verdict, (first, second) in mistakes:
+    for verdict, (first, second), _ in mistakes:
         assert verdict.startswith("False reject" if first.subject == second.subject else "False accept")
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--metric", "best"], "no metric"),
-        (["--metric", "accuracy"], "figure of verification"),
+        (["--metric", "best"], "not a metric"),
+        (["--metric", "accuracy"], "metric for verification"),
         (["--data", "lfw=."], "no dataset 'lfw'"),
     ],
 )
@@ -178,3 +185,36 @@ def test_the_page_never_replaces_a_result(pifr, saved, tmp_path):
     other = shutil.copy(saved, tmp_path / "other.npz")
     assert ".html" in pifr("report", saved, "-o", other, code=2).stderr
     assert other.read_bytes() == saved.read_bytes()
+
+
+def test_the_page_opens_with_the_answer(report, saved, tmp_path):
+    page = report(saved, "--title", "Heads", "--label", "pixels=Raw pixels", "--plots", tmp_path / "plots")
+    tags = [tag for tag, _ in page.tags]
+    first_screen = tags[: tags.index("details")]
+    assert (first_screen.count("table"), first_screen.count("img")) == (1, 1)
+    assert not any("open" in own for tag, own in page.tags if tag == "details")
+    answer = page.texts[: page.texts.index("Intervals and counts")]
+    assert {"Heads", "Raw pixels", "-30°", "Which differences are more than chance?"} <= set(answer)
+    assert any(Result.load(saved).summary.experiments[0] in text for text in answer)
+    assert not any(re.search(r"\d/\d|\d\N{EN DASH}\d", text) for text in answer[answer.index("method") :])
+    assert "Raw pixels &" in (tmp_path / "plots/demo-tables.tex").read_text()
+
+
+def test_two_experiments_get_plots_of_their_own(pifr, report, tmp_path):
+    pifr("reproduce", write_two_experiments(tmp_path), "-o", tmp_path / "two.npz")
+    left, front = ResultPlots.of_each_experiment(Result.load(tmp_path / "two.npz"))
+    assert (left.scores["e"].counts[0], front.scores["e"].counts[0]) == (16, 8)
+    assert (left.roc().name, front.cmc().name) == ("roc-left", "cmc-front")
+    assert "CMC of left: rank 1" in pifr("inspect", tmp_path / "two.npz").stdout
+
+
+def test_pairs_with_no_threshold_show_their_errors_at_the_best_one(pifr, heads, tmp_path):
+    from pifr.datasets.registry import open_dataset
+    from pifr.figures.lfw_roc import drawn_pairs
+
+    drawn_pairs(open_dataset("heads", heads)).iloc[::20].to_csv(pairs := tmp_path / "pairs.csv", index=False)
+    pifr("run", heads / "manifest.csv", "--pairs", pairs, "--method", "pixels", "-o", tmp_path / "pairs.npz")
+    result = Result.load(tmp_path / "pairs.npz")
+    for _, _, outcome in result.parts("pixels"):
+        outcome.attempts = outcome.attempts.drop(columns="accepted")
+    assert ["best threshold" in mistake.verdict for mistake in worst_mistakes(result, "pixels", 2)] == [True] * 2

@@ -2,11 +2,12 @@
 
 import json
 import shutil
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
-from pifr.experiment import runner
+from pifr.runner.training import Trainer
 
 SMALL = """
 extends = "demo"
@@ -53,14 +54,14 @@ def test_a_protocols_row_on_other_features_says_so(pifr, small, heads, tmp_path)
 
 
 def test_an_interrupted_run_goes_on_from_the_finished_fits(pifr, cells, small, monkeypatch):
-    def interrupted(fits, *arguments):
-        if fits[0].chain.scorer == "lsml":
+    def interrupted(trainer, row):
+        if row.steps:
             raise KeyboardInterrupt
-        return score_split(fits, *arguments)
+        return test(trainer, row)
 
-    score_split = runner.score_split
+    test = Trainer.test
     with monkeypatch.context() as patch:
-        patch.setattr(runner, "score_split", interrupted)
+        patch.setattr(Trainer, "test", interrupted)
         pifr(*small, "-j", 1, code=130)
     assert "1 of 2 fits are in the cache" in pifr(*small).stderr
     resumed = cells(*small)
@@ -84,11 +85,10 @@ def test_a_users_class_is_a_row_and_an_edit_to_it_is_noticed(pifr, cells, small,
 
 
 def test_a_model_runs_a_plugin_only_when_the_user_names_it(pifr, head_features, tmp_path, monkeypatch):
-    from pifr.methods import registry
 
     (tmp_path / "mine.py").write_text(PLUGIN)
     pifr("train", tmp_path / "mine.py", head_features, "-o", tmp_path / "model.npz")
-    monkeypatch.setattr(registry, "_registered", {})
+    monkeypatch.setattr("pifr.plugins._registered", defaultdict(dict))
     evaluate = ["evaluate", head_features, "--model", tmp_path / "model.npz"]
     assert "--plugin" in pifr(*evaluate, code=2).stderr
     assert "Head(width=1920)" in pifr(*evaluate, "--plugin", tmp_path / "mine.py").stdout

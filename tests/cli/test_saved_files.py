@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pifr.experiment.result import Result
 from pifr.landmarks.store import LandmarkSet
+from pifr.results.result import Result
 
 SUBJECTS = ["007", "7", "NA", "7.0", "José", "null", "a", "b"]
 POSES = {"0": ["0", "-0", "0.0"], "-30": ["-30", "-30.0", "\N{MINUS SIGN}30"], "15": ["+15", "15", "15.0"]}

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from pifr import memory
-from pifr.experiment import row_hashes, scoring
 from pifr.features import stage
+from pifr.tasks import identification
 
 
 def peak_bytes(work):
@@ -38,8 +38,8 @@ def test_probes_are_scored_in_blocks_that_change_no_figure(cells, vectors, monke
     rows += [(n % gallery, 0, "probe", random.normal(people[n % gallery], 0.4)) for n in range(probes)]
     features = vectors(rows)
     whole = cells("evaluate", features)
-    monkeypatch.setattr(scoring, "MAX_KEPT_SCORES", 0)
-    monkeypatch.setattr(scoring, "_BLOCK_SCORES", 100_000)
+    monkeypatch.setattr(identification, "MAX_KEPT_SCORES", 0)
+    monkeypatch.setattr(identification, "_BLOCK_SCORES", 100_000)
     assert cells("evaluate", features) == whole
     assert peak_bytes(lambda: cells("evaluate", features, "-j", 2)) < gallery * probes * 4 / 3
 
@@ -54,8 +54,7 @@ def test_training_that_cannot_fit_says_so_and_writes_nothing(pifr, head_features
 
 
 @pytest.mark.parametrize("command", [["train", "lda"], ["evaluate"]])
-def test_large_features_need_no_cache_to_write_in(pifr, head_features, tmp_path, monkeypatch, command):
-    monkeypatch.setattr(row_hashes, "_CACHED_FROM_VALUES", 0)
+def test_the_stage_commands_need_no_cache_to_write_in(pifr, head_features, tmp_path, monkeypatch, command):
     (tmp_path / "file").touch()
     monkeypatch.setenv("PIFR_CACHE", str(tmp_path / "file/cache"))
     pifr(*command, head_features, "-o", tmp_path / "out.npz")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pifr.methods.registry import METHODS
+from pifr.chain.registry import METHODS
 
 SMALL_RFSME = ["--encoders", 2, "--outputs", 300, "--iterations", 10]
 
@@ -21,7 +21,7 @@ def test_learning_beats_raw_features_with_no_flag(pifr, cells, head_features, tm
     assert {(cell["data"], cell["published"]) for cell in learned.values()} == {("stand-in", None)}
 
 
-@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"elastic-model", "pair-svm", "pose-adapter"}))
+@pytest.mark.parametrize("method", sorted(METHODS.builtin.keys() - {"elastic-model", "pair-svm", "pose-adapter"}))
 def test_a_saved_model_scores_as_the_one_in_memory(head_features, tmp_path, method):
     from pifr import api
 
@@ -96,12 +96,12 @@ def test_an_output_never_replaces_an_input_or_another_kind_of_file(pifr, heads, 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["train", "nonesuch"], "no method"),
+        (["train", "nonesuch"], "no row, method or extractor"),
         (["train", "lda", "--param", "colour=3"], "no parameter 'colour'"),
         (["train-dpfd", "--dimensions", 0], "dpfd.dimensions"),
         (["train-dpfd", "--split", 2], "no split 2"),
         (["train-dpfd", "--protocol", "dpfd-table4"], "needs features of coil20"),
-        (["train-dpfd", "--set", "lights=07"], "needs a --protocol"),
+        (["train-dpfd", "--set", "lights=07"], "needs a protocol"),
     ],
 )
 def test_bad_training_input_gets_one_line(pifr, head_features, tmp_path, arguments, cause):

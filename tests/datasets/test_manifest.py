@@ -1,9 +1,10 @@
 import itertools
 
+import pandas as pd
 import pytest
 
-from pifr.datasets.manifest import read_manifest
-from pifr.datasets.pair_lists import with_pairs
+from pifr.datasets.own.manifest import read_manifest
+from pifr.datasets.own.paired import with_pairs
 from pifr.datasets.typed_paths import among
 from pifr.errors import InputError
 
@@ -114,3 +115,20 @@ def test_boxes(manifest, columns, box):
 def test_faults_name_their_line(manifest, text, message):
     with pytest.raises(InputError, match=message):
         manifest(text)
+
+
+@pytest.mark.parametrize("cell", ["", "NA", "n/a", "NaN"])
+def test_a_pose_that_says_it_has_no_value_is_unknown(manifest, cell):
+    assert manifest(f"path,subject,pose\nin/a.jpg,NA,{cell}\nin/b.jpg,s,15\n").samples["pose"].tolist() == ["", "15"]
+
+
+def test_a_data_frame_is_read_as_its_file(manifest, tmp_path, monkeypatch):
+    frame = pd.DataFrame({"Path": ["in/b.jpg", "in/a.jpg"], "subject": ["007", "7"], "pose": [15.0, None]}, [5, 3])
+    expected = manifest(frame.to_csv(index=False)).samples
+    monkeypatch.chdir(tmp_path / "data")
+    for held in (frame, frame.set_index("Path"), frame.rename(columns={"Path": "id"})):
+        assert read_manifest(held).samples.equals(expected)
+    assert read_manifest(frame.drop(columns="Path")).samples[["id", "subject"]].to_numpy().tolist() == [
+        ["0", "007"],
+        ["1", "7"],
+    ]

@@ -1,11 +1,13 @@
+import struct
+
 import numpy as np
 import pytest
 from scipy.io import savemat
 from scipy.sparse import csc_matrix
 
-from pifr.datasets.mat_files import load_variables
-from pifr.datasets.matlab import read_mat
+from pifr.datasets.own.matlab import read_mat
 from pifr.errors import InputError
+from pifr.io.mat_files import load_variables
 
 FEATURES = np.arange(30, dtype=np.uint8).reshape(10, 3)
 LABELS = np.repeat([[1.0], [12.0]], 5, axis=0)
@@ -83,3 +85,15 @@ def test_a_file_cut_anywhere_is_refused(read, tmp_path):
         (tmp_path / "cut.mat").write_bytes(whole[:length])
         with pytest.raises(InputError, match=r"cut\.mat"):
             read_mat(tmp_path / "cut.mat")
+
+
+def test_a_matlab_string_beside_the_features_does_no_harm(read, tmp_path):
+    def element(kind, *parts):
+        data = b"".join(parts)
+        return struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
+
+    read(fea=FEATURES, gnd=LABELS)
+    names = (element(1, name) for name in (b"note", b"MCOS", b"string"))
+    with (tmp_path / "set.mat").open("ab") as file:
+        file.write(element(14, element(6, struct.pack("<II", 17, 0)), *names, element(14)))
+    np.testing.assert_array_equal(read_mat(tmp_path / "set.mat")[1], FEATURES)

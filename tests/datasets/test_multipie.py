@@ -3,7 +3,7 @@ import pickle
 import pytest
 from scipy.io import savemat
 
-from pifr.datasets.multipie import CAMERA_POSES
+from pifr.datasets.readers.multipie import CAMERA_POSES
 from pifr.datasets.registry import open_dataset
 from pifr.errors import InputError
 

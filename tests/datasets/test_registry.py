@@ -1,8 +1,7 @@
 import pytest
 
 from pifr.datasets.dataset import STAND_IN_MARKER
-from pifr.datasets.registry import DATASETS, locate, open_dataset, open_source
-from pifr.downloads import fetched_folder
+from pifr.datasets.registry import DATASETS, fetched_folder, locate, open_dataset, open_source
 from pifr.errors import InputError, UnavailableError
 
 COIL = ["set/images/obj1__0.png", "set/images/obj2__0.png"]
@@ -32,7 +31,7 @@ def test_the_order_of_places(tree, tmp_path, monkeypatch):
 
 
 def test_a_mistyped_root_or_name_is_not_merely_unavailable(tmp_path):
-    for name, roots, message in [("lfw", {"lfw": tmp_path / "typo"}, "no folder"), ("lwf", {}, "choose from")]:
+    for name, roots, message in [("lfw", {"lfw": tmp_path / "typo"}, "no folder"), ("lwf", {}, "did you mean lfw")]:
         with pytest.raises(InputError, match=message) as caught:
             locate(name, roots)
         assert not isinstance(caught.value, UnavailableError)

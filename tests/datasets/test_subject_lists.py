@@ -1,6 +1,6 @@
 import pytest
 
-from pifr.datasets.subject_lists import read_subject_list
+from pifr.datasets.own.subject_lists import read_subject_list
 from pifr.errors import InputError
 
 POOL = ["001", "007", "07", "Ann", "Ann Lee", "José", "NA"]

@@ -16,11 +16,15 @@ import sys
 import tempfile
 import time
 import traceback
+from dataclasses import replace
 from pathlib import Path
 
 import pifr
-from pifr import cli, downloads
-from pifr.experiment import protocol_files
+from pifr import cli
+from pifr.api import running
+from pifr.datasets.registry import DATASETS
+from pifr.io import downloads
+from pifr.protocol import loading as protocol_files
 
 HANG_SECONDS = 300
 
@@ -63,6 +67,7 @@ def serve(kill_after=None, **request):
         try:
             os.dup2(into_output, 1)
             os.dup2(into_errors, 2)
+            sys.stdout, sys.stderr = os.fdopen(1, "w"), os.fdopen(2, "w", 1)  # the old ones took these for files
             code = run(changes=into_changes, **request)
             sys.stdout.flush()
         except BaseException:
@@ -94,13 +99,13 @@ def serve(kill_after=None, **request):
 
 def main(archive):
     for module in pkgutil.walk_packages(pifr.__path__, "pifr."):
-        if module.name.split(".")[1] in ("api", "cli", "experiment", "report", "datasets"):
+        if module.name.split(".")[1] in ("api", "cli", "runner", "report", "datasets"):
             importlib.import_module(module.name)
     # Small stand-ins for the one download and the papers' tables.
     digest = hashlib.sha256(archive.read_bytes()).hexdigest()
-    file = downloads.RemoteFile(archive.name, archive.as_uri(), digest, archive.stem)
-    downloads.DOWNLOADS["coil20"] = downloads.Download((file,), "")
-    protocol_files.paper_tables = lambda: ["table.toml"]
+    file = downloads.RemoteFile(archive.name, archive.as_uri(), (digest,), archive.stem)
+    DATASETS["coil20"] = replace(DATASETS["coil20"], obtain=downloads.Download((file,), ""))
+    protocol_files.paper_tables = running.paper_tables = lambda: ["table.toml"]
     for line in sys.stdin:
         print(json.dumps(serve(**json.loads(line))), flush=True)
 

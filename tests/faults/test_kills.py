@@ -7,8 +7,8 @@ import signal
 
 import pytest
 
-from pifr import artifacts
-from pifr.files import is_partial
+from pifr.io import artifacts
+from pifr.io.files import is_partial
 
 pytestmark = pytest.mark.slow
 
@@ -114,8 +114,11 @@ def test_a_kill_loses_nothing_and_a_rerun_gives_the_same(trial):
 
 def test_a_full_disk_is_one_error_and_loses_nothing(trial):
     written = [path.stat() for path in trial.folder.rglob("*") if path.is_file()]
-    largest = max((status.st_size for status in written if status.st_mtime), default=100)  # `match` keeps no file
-    for size in (0, largest - 1):
+    sizes = [status.st_size for status in written if status.st_mtime]  # `match` and `tune` keep no file
+    for size in (0, max(sizes, default=100) - 1):
         ended = trial(limits={"RLIMIT_FSIZE": size})
+        if not sizes and ended.code == 0:
+            assert ended.stdout == trial.sound.stdout
+            continue
         assert (ended.code, "Traceback" in ended.stderr) == (2, False), ended.stderr
         assert ended.stderr.splitlines()[-1].startswith("Error: ")

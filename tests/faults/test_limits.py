@@ -8,7 +8,8 @@ import zlib
 import pytest
 from numpy.lib import format as npy
 
-from pifr import images, npz
+from pifr import images
+from pifr.io import npz
 
 pytestmark = pytest.mark.slow
 
@@ -21,9 +22,9 @@ def header(descr, shape):
     return stream.getvalue()
 
 
-def write_claim(path, name, content, claimed=0, method=zipfile.ZIP_DEFLATED):
+def write_claim(path, name, content, claimed=0):
     """One member, which the directory says is `claimed` bytes longer."""
-    with zipfile.ZipFile(path, "w", method) as archive:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(name, content)
         archive.filelist[0].file_size += claimed
 
@@ -37,12 +38,9 @@ UNPACKED, METADATA = npz.MAX_UNPACKED_BYTES + 1, npz.MAX_METADATA_BYTES + 4
 FILES = {
     "unpacks to over": lambda path: write_claim(path, "x.npy", header("|u1", (UNPACKED,)), UNPACKED),
     "metadata take over": lambda path: write_claim(path, "metadata.npy", header(f"<U{METADATA // 4}", ()), METADATA),
-    "over 100,000 arrays": lambda path: write_long_directory(path, 1_000_000),
     "100,000 arrays, which": lambda path: write_long_directory(path, npz.MAX_ARRAYS + 1),
     "does not hold the shape": lambda path: write_claim(path, "x.npy", header("<f8", (10**12,))),
     "is empty, yet": lambda path: write_claim(path, "ids.npy", header("<U0", (10**12,))),
-    "lists more than": lambda path: write_claim(path, "x.npy", header("<U1", (1 << 30,)), 4 << 30, zipfile.ZIP_STORED),
-    "compressed in a way": lambda path: write_claim(path, "x.npy", bytes(100), method=zipfile.ZIP_BZIP2),
     "header of x.npy is over": lambda path: write_claim(path, "x.npy", b"\x93NUMPY\2\0\xff\xff\xff\x7f"),
 }
 

@@ -37,6 +37,9 @@ CASES = {
     "export descriptors features.npz --model model.npz -o OUT": ["features.npz", "model.npz"],
     "export scores result.npz -o OUT": ["result.npz"],
     "export baseline result.npz -o OUT": ["result.npz"],
+    "inspect result.npz -o OUT": ["result.npz"],
+    "benchmark pairs.csv --model descriptors.npz -o OUT": ["pairs.csv", "descriptors.npz", IMAGE],
+    "export pack heads --pairs pairs.csv -o OUT": ["pairs.csv"],
     "import-scores scores.csv -o OUT": ["scores.csv"],
 }
 
@@ -122,7 +125,8 @@ def test_only_pifrs_own_damaged_files_are_replaced(pifr, tmp_path):
 
 def test_every_command_replaces_its_own_earlier_output(pifr, tmp_path):
     for number, command in enumerate(CASES):
-        if not command.startswith(("train-", "report")) and "--from landmarks.npz" not in command:  # slow, or refused
+        # These are slow, or refused: a pack may be someone's only copy of a real one.
+        if not command.startswith(("train-", "report", "export pack")) and "--from landmarks.npz" not in command:
             for _ in range(2):
                 pifr(*command.replace("OUT", str(tmp_path / f"{number}.out")).split())
 
@@ -130,11 +134,34 @@ def test_every_command_replaces_its_own_earlier_output(pifr, tmp_path):
 def test_the_api_keeps_its_inputs_too():
     for call in (
         lambda: api.features("heads/manifest.csv", "descriptors.npz", embeddings="descriptors.npz"),
+        lambda: api.features("heads/manifest.csv", "heads/manifest.csv", extractor="pixels"),
+        lambda: api.landmarks("heads/manifest.csv", "heads/landmarks.csv", annotations="heads/landmarks.csv"),
+        lambda: api.run("heads/manifest.csv", ["cosine"], save_protocol="heads/manifest.csv"),
+        lambda: api.check("result.npz", "baseline.json", markdown="baseline.json"),
+        lambda: api.export_baseline("result.npz", "result.npz"),
         lambda: api.export_descriptors("features.npz", "model.npz", "model.npz"),
         lambda: api.report(["result.npz"], "result.npz"),
     ):
         with pytest.raises(api.InputError, match="also an input"):
             call()
+
+
+@pytest.mark.parametrize("victim", ["heads/manifest.csv", IMAGE, "landmarks.npz"])
+def test_the_api_replaces_only_a_file_of_the_same_kind(victim):
+    content = Path(victim).read_bytes()
+    writers = [
+        api.Result.load("result.npz").save,
+        api.Model.load("model.npz").save,
+        api.Gallery.load("gallery.npz").save,
+        lambda path: api.features("heads", path, extractor="pixels"),
+        lambda path: api.export_descriptors("features.npz", "model.npz", path),
+    ]
+    if not victim.endswith(".csv"):
+        writers += [lambda path: api.report(["result.npz"], path), lambda path: api.export_scores("result.npz", path)]
+    for write in writers:
+        with pytest.raises(api.InputError, match="choose another output"):
+            write(victim)
+        assert Path(victim).read_bytes() == content
 
 
 def test_enrolling_does_not_undo_another_commands_enrolment(pifr, tmp_path, monkeypatch):

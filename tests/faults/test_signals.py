@@ -9,10 +9,10 @@ import time
 import psutil
 import pytest
 
-from pifr import artifacts
 from pifr.errors import UnavailableError
-from pifr.files import is_partial
-from pifr.landmarks.detector import Detector
+from pifr.io import artifacts
+from pifr.io.files import is_partial
+from pifr.landmarks.registry import build_detector
 
 # One long call into compiled code, as an eigenproblem or an SVM is, during which Python handles no signal.
 SLOW = """
@@ -115,10 +115,12 @@ def test_sigterm_in_a_long_call_leaves_no_unfinished_file(pifr, start, inputs, t
 @pytest.mark.parametrize("fault", ["kill the command", "kill a worker", "ctrl-c"])
 def test_no_worker_process_outlives_its_command(start, dlib, heads, tmp_path, fault):
     try:
-        Detector.find(None)
+        build_detector("dlib")
     except UnavailableError as error:
         pytest.skip(str(error))
-    process = start("landmarks", heads / "manifest.csv", "--use", "detector", "-j", 2, "-o", "out.npz")
+    process = start(
+        "landmarks", heads / "manifest.csv", "--use", "detector", "--detector", "dlib", "-j", 2, "-o", "out.npz"
+    )
     command = psutil.Process(process.pid)
 
     def busy_workers():

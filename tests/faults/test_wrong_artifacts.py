@@ -1,11 +1,8 @@
 """Every command that reads an artifact, given one that is wrong. Each refuses it, or says what it said before."""
 
-import copy
 import json
 import random
 import shutil
-from functools import reduce
-from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +56,6 @@ LOADERS = {
     "result": Result,
     "verified": Result,
 }
-OTHER_VALUES = (None, "text", -1, 1.5, [], {}, [[]], {"a": None})
 
 
 @pytest.fixture(autouse=True)
@@ -98,7 +94,7 @@ def test_every_command_names_the_cause(name):
         "CRC": lambda: Path("x.npz").write_bytes(
             content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
         ),
-        "upgrade pifr": lambda: save(metadata | {"format_version": 2}, arrays),
+        "upgrade pifr": lambda: save(metadata | {"format_version": 99}, arrays),
         "pickled": lambda: save(metadata, arrays | {"extra": np.array([{}])}),
         "lacks the array": lambda: save(metadata, dict(list(arrays.items())[:-1])),
         "where pifr wrote": lambda: save(metadata, {key: array[1:] for key, array in arrays.items() if array.ndim}),
@@ -122,28 +118,6 @@ def test_features_made_otherwise_than_the_models_are_refused(pifr):
             assert (code, "frame: whole against aligned" in error) == (2, True), (command, error)
 
 
-def places(value, path=()):
-    """Every key of the metadata, and the first and last item of every list."""
-    keys = value if isinstance(value, dict) else {0, len(value) - 1} if isinstance(value, list) and value else ()
-    for key in keys:
-        yield (*path, key)
-        yield from places(value[key], (*path, key))
-
-
-def edited_metadata(metadata):
-    for *parents, key in places(metadata):
-        for other in ("deleted", *OTHER_VALUES):
-            edited = copy.deepcopy(metadata)
-            parent = reduce(getitem, parents, edited)
-            if other == "deleted":
-                del parent[key]
-            elif type(other) is not type(parent[key]):
-                parent[key] = other
-            else:
-                continue
-            yield f"{(*parents, key)} {other}", edited
-
-
 def edited_arrays(arrays):
     for name, array in arrays.items():
         yield f"without {name}", {key: value for key, value in arrays.items() if key != name}
@@ -160,21 +134,15 @@ def edited_arrays(arrays):
 
 
 def damages(name):
-    """How the file was damaged, a function that writes it so, and whether it must still give the same output."""
+    """How the file was damaged, and a function that writes it so."""
     metadata, arrays = opened(name)
     content, rng = Path(f"{name}.npz").read_bytes(), random.Random(0)
     # Half of the flips hit the zip directory at the end, which no checksum covers.
     for place in [rng.randrange(start, len(content)) for start in (0, content.index(b"PK\1\2")) for _ in range(60)]:
         flipped = content[:place] + bytes([content[place] ^ 1 << rng.randrange(8)]) + content[place + 1 :]
-        yield f"byte {place}", lambda flipped=flipped: Path("x.npz").write_bytes(flipped), True
+        yield f"byte {place}", lambda flipped=flipped: Path("x.npz").write_bytes(flipped)
     for how, edited in edited_arrays(arrays):
-        yield how, lambda edited=edited: save(metadata, edited), True
-    # The first release listed no contents, so there the loaders' own checks have to do.
-    unlisted = {key: value for key, value in metadata.items() if key != "contents"}
-    for how, edited in edited_arrays(arrays):
-        yield f"unlisted {how}", lambda edited=edited: save(unlisted, edited), False
-    for how, edited in edited_metadata(unlisted):
-        yield how, lambda edited=edited: save(edited, arrays), False
+        yield how, lambda edited=edited: save(metadata, edited)
 
 
 def loads(name):
@@ -193,10 +161,10 @@ def test_damage_is_refused_or_harmless(name, count):
     sound = {command: outcome(command) for command in commands}
     assert {code for code, _, _ in sound.values()} == {0}, sound
     cases, rng, wrong = list(damages(name)), random.Random(0), []
-    for how, write, must_agree in rng.sample(cases, min(count, len(cases))):
+    for how, write in rng.sample(cases, min(count, len(cases))):
         write()
         if loads(name):
             code, error, output = outcome(command := rng.choice(commands))
-            if code != 2 and (code > 2 or (must_agree and output != sound[command][2])):
+            if code != 2 and (code > 2 or output != sound[command][2]):
                 wrong.append(f"{command} | {how} | {code} | {error[-300:]}")
     assert not wrong, "\n".join(wrong)

@@ -6,8 +6,8 @@ from pifr.errors import InputError, UnavailableError
 from pifr.features.recipe import Recipe
 from pifr.features.stage import extract_features
 from pifr.images import load_image
-from pifr.landmarks.detector import Detector
 from pifr.landmarks.models import find_model
+from pifr.landmarks.registry import build_detector
 
 RECIPE = Recipe(extractor="dlib-resnet")
 
@@ -21,7 +21,7 @@ def test_embeddings_are_dlibs_own(dlib, real_data, tmp_path):
 
     paths = [next(real_data("lfw").glob("*/Aaron_Guiel/*.jpg"))]  # his head is tilted
     image = load_image(paths[0], colour=True)
-    points = Detector.find().face(load_image(paths[0])).points
+    points = build_detector("mesh").detect([image], [None])[0].points.round()
     shape = dlib.full_object_detection(dlib.rectangle(), [dlib.point(int(x), int(y)) for x, y in points])
     theirs = np.array(network.compute_face_descriptor(image.copy(), shape))
     # Only the interpolation differs. Two images of one person are about 0.4 apart.

@@ -25,5 +25,5 @@ def test_crops_come_back_as_the_features_of_the_same_samples(dataset, landmarks,
 
 
 def test_a_folder_in_use_is_refused(dataset, landmarks, tmp_path):
-    with pytest.raises(InputError, match="in use"):
+    with pytest.raises(InputError, match="is not empty"):
         write_crops([(dataset, RECIPE, landmarks)], tmp_path)

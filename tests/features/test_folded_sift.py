@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pifr.features.folded_sift import FoldedSift
+from pifr.features.extractors.face_places import MAIN_PLACES, OUTER_PLACES, PLACES_BETWEEN
+from pifr.features.extractors.folded_sift import FoldedSift
+from pifr.features.extractors.sift import Sift
 from pifr.features.recipe import Recipe
-from pifr.features.sift import Sift
 from pifr.features.stage import complete, needs_landmarks
-from pifr.landmarks.faces import Faces
+from pifr.landmarks.faces import Face, Faces
 from pifr.numerics.face_template import MIRRORED, SHAPE, as_points, projection
 from pifr.numerics.linalg import unit_rows
 
@@ -32,6 +33,36 @@ def test_a_face_and_its_mirror_image_are_described_alike(seed, yaw):
     assert described.shape == (3 * 27, 128)
     assert np.vecdot(described, mirrored).min() > 0.999
     assert np.vecdot(described, extractor.describe(texture(seed + 1), points)).min() < 0.95
+
+
+def coloured(seed):
+    return np.dstack([texture(seed + channel) // 2 + 64 for channel in range(3)])
+
+
+@given(st.integers(0, 99), st.integers(-80, 80))
+def test_a_head_and_its_mirror_image_are_described_alike(seed, yaw):
+    extractor, frame, points = FoldedSift(at="head"), coloured(seed), face(yaw)
+    described = extractor.describe(frame, points)
+    mirrored = extractor.describe(frame[:, ::-1].copy(), points[MIRRORED] * (-1, 1) + (SIDE - 1, 0))
+    assert described.shape == (3 * 27 + 24 + 8 + 35, 128)
+    assert np.vecdot(unit_rows(described), unit_rows(mirrored)).min() > 0.995
+
+
+def test_a_head_starts_with_the_landmarks_blocks_and_a_grey_one_has_no_colour():
+    described = FoldedSift(at="head").describe(np.dstack([texture(0)] * 3), face(20))
+    np.testing.assert_array_equal(described[:81], FoldedSift(at="landmarks").describe(texture(0), face(20)))
+    assert described[81:-35].any(axis=1).all() and np.abs(described[-35:]).max() < 1e-5
+
+
+def test_colours_hardly_change_with_the_lights_strength_and_tint():
+    frames = coloured(0), (coloured(0) * (0.9, 0.7, 0.5)).astype(np.uint8), coloured(5)
+    plain, tinted, other = (FoldedSift(at="head").describe(frame, face(20))[-35:] for frame in frames)
+    assert np.linalg.norm(tinted - plain) < 0.1 * np.linalg.norm(other - plain)
+
+
+@pytest.mark.parametrize("places", [MAIN_PLACES, PLACES_BETWEEN, OUTER_PLACES])
+def test_places_move_with_the_face(places):
+    np.testing.assert_allclose(places.sum(axis=1), 1)
 
 
 @pytest.mark.parametrize("columns", [4, 5])
@@ -61,7 +92,7 @@ def test_the_side_that_is_turned_away_is_left_out(yaw, matters):
 
 
 def test_the_aligned_frame_is_the_usual_one_with_a_margin():
-    faces = Faces(face(30)[None] * 3 + 5, np.zeros((1, 4)), np.array([30.0]), np.array(["annotated"]))
+    faces = Faces.stack([Face(face(30) * 3 + 5, np.zeros(4), 30.0, "annotated")])
     expected = Sift().align(faces, (128, 128))
     expected[:, :, 2] += 32
     np.testing.assert_allclose(FoldedSift().align(faces, (192, 192)), expected, atol=1e-9)
@@ -72,7 +103,7 @@ def test_a_blank_or_tiny_frame_gives_zeros(shape):
     assert not FoldedSift(at="grid").describe(np.full(shape, 9, np.uint8), None).any()
 
 
-@pytest.mark.parametrize(("has_landmarks", "at"), [(False, "grid"), (True, "landmarks")])
+@pytest.mark.parametrize(("has_landmarks", "at"), [(False, "grid"), (True, "head")])
 def test_the_places_follow_landmarks_only_where_there_are_some(has_landmarks, at):
     recipe = complete(Recipe(extractor="folded-sift"), has_landmarks)
     assert (recipe.parameters["at"], needs_landmarks(recipe)) == (at, has_landmarks)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -6,7 +8,6 @@ from pifr.features.frames import cut_frames
 from pifr.features.recipe import Recipe
 from pifr.features.stage import build_extractor, complete
 from pifr.images import load_image
-from pifr.landmarks.faces import Faces
 from pifr.numerics.face_template import INNER
 
 
@@ -53,7 +54,7 @@ def test_low_resolution_is_bicubic_down_and_up_and_leaves_the_points(dataset, la
 
 
 def test_a_box_beyond_the_image_repeats_its_edge(dataset, landmarks):
-    faces = Faces(landmarks.points, np.tile([-10.0, 200, 30, 240], (5, 1)), landmarks.yaw, landmarks.origin)
+    faces = replace(landmarks.faces, box=np.tile([-10.0, 200, 30, 240], (5, 1)))
     expected = np.pad(load_image(dataset.paths()[0]), 20, "edge")[220:260, 10:50]
     np.testing.assert_array_equal(frames(dataset, faces, frame="box", size="40x40")[0][0], expected)
 
@@ -63,3 +64,11 @@ def test_aligning_a_large_face_does_not_alias(dataset, landmarks):
         Image.fromarray(np.tile(np.array([0, 255], np.uint8), (220, 120))).save(path)
     for pixels, _ in frames(dataset, landmarks.faces, frame="aligned", size="15x18"):
         assert pixels[3:-3, 3:-3].std() < 15
+
+
+def test_the_five_point_frame_is_black_beyond_the_image(dataset, landmarks):
+    Image.new("L", (240, 220), 200).save(dataset.paths()[2])
+    faces = landmarks.faces
+    shifted = replace(faces, five_points=faces.five_points - (110, 0))
+    pixels = frames(dataset, shifted, frame="five-point")[2][0]
+    assert not pixels[:, :20].any() and (pixels[40:, -20:] == 200).all()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skimage.feature import hog
 
-from pifr.features.hog import Hog
+from pifr.features.extractors.hog import Hog
 
 
 @pytest.mark.parametrize(("cell", "orientations", "group"), [(10, 9, 2), (8, 9, 3), (7, 12, 1), (5, 8, 2)])

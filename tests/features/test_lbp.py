@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage.feature import local_binary_pattern
 
-from pifr.features.lbp import Lbp
+from pifr.features.extractors.lbp import Lbp
 from pifr.numerics.face_template import INNER
 
 UNIFORM = [code for code in range(256) if sum((code >> bit ^ code >> (bit + 1) % 8) & 1 for bit in range(8)) <= 2]

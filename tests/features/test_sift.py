@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pifr.features.sift import Sift
+from pifr.features.extractors.sift import Sift
 
 CENTRES = np.array([(25, 30), (10, 45), (1, 1), (49, 59), (40, 3)], float)
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pifr import artifacts
 from pifr.errors import InputError
 from pifr.features import stage
 from pifr.features.recipe import Recipe
 from pifr.features.stage import build_extractor, complete, extract_features, needs_landmarks
 from pifr.images import load_image
+from pifr.io import artifacts
 from pifr.parallel import workers
 
 
@@ -69,7 +69,7 @@ def test_a_bad_recipe_names_its_fault(dataset, tmp_path, settings, message):
 def test_workers_and_blocks_change_no_byte(dataset, landmarks, tmp_path, monkeypatch):
     with workers(1):
         first = extract_features(dataset, Recipe(extractor="sift"), tmp_path / "1.npz", landmarks)
-    monkeypatch.setattr(stage, "_BLOCK_IMAGES", 1)
+    monkeypatch.setattr(stage, "_LEAST_BLOCKS", 1)
     monkeypatch.setattr(stage, "_PART_BYTES", 3 * first.features[0].nbytes)
     with workers(3):
         second = extract_features(dataset, Recipe(extractor="sift"), tmp_path / "2.npz", landmarks)
@@ -120,4 +120,4 @@ def test_a_frame_is_described_alike_alone_and_among_others(extractor, at):
     frames, points = random.integers(256, size=(5, 61, 47), dtype=np.uint8), random.uniform(-5, 60, (5, 68, 2))
     built = build_extractor(Recipe(extractor=extractor, parameters={"at": at}))
     alone = [built.describe(*pair) for pair in zip(frames, points, strict=True)]
-    np.testing.assert_array_equal(built.describe_all(list(frames), points), alone)
+    np.testing.assert_array_equal(built.describe_all(frames, points), alone)

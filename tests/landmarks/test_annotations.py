@@ -6,7 +6,7 @@ from scipy.io import savemat
 
 from pifr.errors import InputError
 from pifr.landmarks.annotations import read_annotations
-from pifr.landmarks.stage import Sources, find_landmarks
+from pifr.landmarks.stage import FaceSources, find_landmarks
 
 FIVE = np.array([(38.5, 52), (74, 51), (56, 72), (41, 92), (71, 92)])
 IDS = ["Zoë/1.png", "bo/1.png", "bo/2.v2.png"]
@@ -20,6 +20,14 @@ def write_csv(path, names=IDS, points=POINTS, first=0, separator=","):
     text = "\r\n".join(separator.join(row) for row in rows)
     path.write_text("My points\n\n" + (text.replace(".5", ",5") if separator == ";" else text), "utf-8-sig")
     return path
+
+
+def write_list(path, head="", separator=" ", tail=""):
+    rows = (separator.join([name, *map(str, own.ravel())]) + tail for name, own in zip(IDS, POINTS, strict=True))
+    path.write_text(head + "\n".join(rows), "utf-8")
+
+
+NAMED = [f"{name}_{axis}" for name in ("lefteye", "righteye", "nose", "leftmouth", "rightmouth") for axis in "xy"]
 
 
 def write_pts(path, points, mark="."):
@@ -40,6 +48,10 @@ WRITERS = {
     "excel.CSV": lambda path: write_csv(path, first=1, separator=";"),
     "windows.csv": lambda path: write_csv(path, ["C:\\set\\" + name.upper().replace("/", "\\") for name in IDS]),
     "mac.csv": lambda path: write_csv(path, [normalize("NFD", name) for name in IDS]),
+    "sphereface.txt": lambda path: write_list(path, separator="\t"),
+    "celeba.txt": lambda path: write_list(path, f"3\n{' '.join(NAMED)}\n", "  "),
+    "celeba.csv": lambda path: write_list(path, f"image_id,{','.join(NAMED)}\n", ","),
+    "ijb.txt": lambda path: write_list(path, tail=" 0.998"),
     "a.npz": lambda path: np.savez(path, ids=IDS[::-1], points=POINTS[::-1]),
     "cell.mat": lambda path: savemat(path, {"ids": np.array(IDS, object), "points": POINTS + 1}),
     "char.mat": lambda path: savemat(path, {"ids": IDS, "points": POINTS + 1}),
@@ -63,15 +75,20 @@ def test_boxes_come_from_every_table(blanks, tmp_path):
     )
     np.savez(tmp_path / "b.npz", ids=IDS, boxes=BOXES)
     savemat(tmp_path / "b.mat", {"ids": IDS, "boxes": BOXES + 1})
-    for name in ("b.csv", "b.npz", "b.mat"):
+    rows = "".join(f"{name}   10  20  90 100\n" for name in IDS)
+    (tmp_path / "celeba.txt").write_text(f"3\nimage_id x_1 y_1 width height\n{rows}", "utf-8")
+    (tmp_path / "bare.txt").write_text(rows, "utf-8")
+    with pytest.raises(InputError, match="could be a box or two eyes"):
+        read_annotations(tmp_path / "bare.txt", blanks)
+    for name in ("b.csv", "celeba.txt", "b.npz", "b.mat"):
         np.testing.assert_array_equal(
-            find_landmarks(blanks, tmp_path / "l.npz", Sources(annotations=tmp_path / name)).box, BOXES
+            find_landmarks(blanks, tmp_path / "l.npz", FaceSources(annotations=tmp_path / name)).box, BOXES
         )
 
 
 def test_rows_may_have_fewer_points_or_none(blanks, tmp_path):
     source = write_csv(tmp_path / "a.csv", points=[FIVE, FIVE[:2], []])
-    found = find_landmarks(blanks, tmp_path / "l.npz", Sources(annotations=source, use="annotations"))
+    found = find_landmarks(blanks, tmp_path / "l.npz", FaceSources(annotations=source, use="annotations"))
     assert found.origin.tolist() == ["fitted", "fitted", "fallback"]
 
 

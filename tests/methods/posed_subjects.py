@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pifr.methods.batch import Batch
-from pifr.methods.chain import Chain
+from pifr.chain.batch import Batch
+from pifr.chain.chain import Chain
 
 
 def posed_subjects(subjects=30, poses=("-30", "0", "30"), repeats=2, width=24, turn=1.0, noise=0.2, seed=0):

@@ -23,6 +23,14 @@ def test_it_is_a_plain_pca_of_each_run_of_normalised_blocks(seed, blocks, groups
     np.testing.assert_allclose(gram(found), gram(np.hstack(expected)), atol=2e-3)
 
 
+def test_with_few_training_images_the_rows_can_stay_whole():
+    rows = np.random.default_rng(0).normal(size=(8, 3, 10)).astype(np.float32)
+    centred, flat = rows - rows[:5].mean(axis=0), rows.reshape(8, -1)
+    expected = (centred / np.linalg.norm(centred, axis=2, keepdims=True)).reshape(8, -1)
+    np.testing.assert_allclose(BlockPca(whole_up_to=5).fit(flat[:5], 3).transform(flat), expected, atol=1e-6)
+    assert BlockPca(whole_up_to=4).fit(flat[:5], 3).transform(flat).shape[1] < 30
+
+
 def test_runs_of_lower_rank_or_none_keep_what_they_have():
     rows = np.random.default_rng(0).normal(size=(30, 3, 5)).astype(np.float32)
     rows[:, 0], rows[:, 1, 2:] = 0.1, 7

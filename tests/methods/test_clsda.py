@@ -3,7 +3,7 @@ import pytest
 import scipy.linalg
 from sklearn.cross_decomposition import CCA
 
-from pifr.methods.clsda import Clsda
+from pifr.methods.baselines.clsda import Clsda
 from tests.methods.posed_subjects import posed_subjects, where
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pifr.methods.cfdl import Cfdl
-from pifr.methods.scdl import Scdl
+from pifr.methods.baselines.cfdl import Cfdl
+from pifr.methods.baselines.scdl import Scdl
 from pifr.numerics.linalg import unit_rows
 from tests.methods.posed_subjects import posed_subjects
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from pifr.methods.coupled_domains import CoupledDomains
+from pifr.methods.baselines.coupled_domains import CoupledDomains
 from tests.methods.posed_subjects import posed_subjects, where
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime, minimize
 from sklearn.decomposition import PCA
 
-from pifr.methods.csml import Csml, PairCosines
+from pifr.methods.baselines.csml import Csml, PairCosines
 from pifr.methods.scorers import Cosine
 from tests.methods.posed_subjects import gram, posed_subjects
 

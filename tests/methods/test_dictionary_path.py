@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from pifr.methods.dictionary_path import DictionaryPath, dictionary_path
+from pifr.methods.baselines.dictionary_path import DictionaryPath, dictionary_path
 from pifr.numerics.linalg import unit_rows
 from pifr.numerics.sparse_coding import omp
 from tests.methods.posed_subjects import gram, posed_subjects

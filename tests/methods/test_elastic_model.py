@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from pifr.datasets.synthetic.render import Camera, Light, Person, Sitting, View
 from pifr.errors import InputError
-from pifr.methods.elastic_model import ElasticModel
-from pifr.methods.generic_depth import generic_face
+from pifr.methods.baselines.elastic_model import ElasticModel
+from pifr.methods.baselines.generic_depth import generic_face
 from pifr.parallel import workers
 
 SIZE, PEOPLE, YAWS = (96, 112), 16, (0, -45, -30, 30, 45)

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from pifr import memory
+from pifr.chain.link import Link
+from pifr.chain.registry import METHODS
 from pifr.errors import InputError
-from pifr.methods.link import Link
-from pifr.methods.registry import METHODS
 from pifr.parallel import workers
 from tests.methods.posed_subjects import posed_subjects
 
 ALL = 10**6
 SIZES = "components", "pca_components", "atoms", "dimensions", "latent", "rank", "sets", "identity_factors"
 GREEDY = [
-    *({"step": name} for name in METHODS if Link.build({"step": name}).has("fit")),
+    *({"step": name} for name in METHODS.builtin if Link.build({"step": name}).has("fit")),
     {"step": "dpfd", "regions": 1},
     {"step": "pfd", "subspaces": 32, "regions": 16},
     {"step": "rfsme", "encoders": 16, "hidden": 40, "model": 2},

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
-from pifr.methods.gfk import Gfk
+from pifr.methods.baselines.gfk import Gfk
 from pifr.numerics.grassmann import geodesic
 from tests.methods.posed_subjects import gram, posed_subjects
 

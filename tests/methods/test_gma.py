@@ -1,7 +1,7 @@
 import numpy as np
 import scipy.linalg
 
-from pifr.methods.gma import Gma
+from pifr.methods.baselines.gma import Gma
 from tests.methods.posed_subjects import gram, posed_subjects
 
 

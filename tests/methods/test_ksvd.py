@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import orthogonal_mp
 
-from pifr.methods.ksvd import Ksvd
+from pifr.methods.baselines.ksvd import Ksvd
 from tests.methods.posed_subjects import posed_subjects
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from pifr.methods.lda import Lda
+from pifr.methods.baselines.lda import Lda
 from pifr.numerics.scatter import class_scatters
 from tests.methods.posed_subjects import gram, posed_subjects, where
 

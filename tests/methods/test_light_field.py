@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from pifr.methods.light_field import LightField
+from pifr.methods.baselines.light_field import LightField
 from tests.methods.posed_subjects import gram, posed_subjects, where
 
 

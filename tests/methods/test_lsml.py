@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.dpfd_reference import listed_pairs, pair_covariance
 from pifr.errors import InputError
-from pifr.methods.lsml import Lsml
+from pifr.methods.baselines.lsml import Lsml
 from tests.methods.posed_subjects import posed_subjects
 
 

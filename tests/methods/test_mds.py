@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from pifr.methods import mds
-from pifr.methods.mds import Mds
+from pifr.methods.baselines import mds
+from pifr.methods.baselines.mds import Mds
 from tests.methods.posed_subjects import posed_subjects
 
 DATA = posed_subjects(subjects=12, width=6).take(np.delete(np.arange(72), [0, 2, 10, 11]))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pifr.methods.multi_one_shot import MultiOneShot
+from pifr.methods.baselines.multi_one_shot import MultiOneShot
 from pifr.numerics.scatter import class_scatters
 from tests.methods.posed_subjects import posed_subjects, where
 

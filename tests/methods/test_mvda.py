@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from pifr.methods.mvda import Mvda
+from pifr.methods.baselines.mvda import Mvda
 from pifr.numerics.scatter import class_scatters
 from tests.methods.posed_subjects import gram, posed_subjects, where
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from pifr.chain.batch import Batch
+from pifr.chain.chain import Chain
 from pifr.errors import InputError
-from pifr.methods.batch import Batch
-from pifr.methods.chain import Chain
 from pifr.methods.pair_svm import PairSvm
 from pifr.methods.scorers import Cosine
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 
-from pifr.methods.plda import Factors, Plda, em_step, initial_factors
+from pifr.methods.baselines.plda import Factors, Plda, em_step, initial_factors
 from pifr.numerics.scatter import group_means
 from tests.methods.posed_subjects import gram
 

@@ -6,10 +6,10 @@ import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pifr.chain.chain import Chain
+from pifr.chain.registry import USUAL_CHAINS
 from pifr.errors import InputError
-from pifr.methods.chain import Chain
 from pifr.methods.recommended import Recommended
-from pifr.methods.registry import USUAL_CHAINS
 from pifr.numerics.linalg import unit_rows
 from tests.methods.posed_subjects import fitted_chain, gram, posed_subjects, scores_of, where
 from tests.methods.test_rivals import DEGENERATE
@@ -32,7 +32,7 @@ def plain_scores(train, rows, between):
         axes *= np.sqrt((len(people) * ratios / (1 + ratios) + 10) / (len(people) + 10))
     cohort, directions = (unit_rows((each - features.mean(axis=0)) @ axes) for each in (features, rows))
     spreads = np.array([np.sqrt(np.mean((cohort @ direction) ** 2)) for direction in directions])
-    return gram(directions) - 2.5 * (spreads[:, None] + spreads) / 2
+    return gram(directions) - 2.5 * min(1, len(people) / 20) * (spreads[:, None] + spreads) / 2
 
 
 @given(st.integers(0, 99), st.booleans())
@@ -51,6 +51,16 @@ def test_wide_rows_are_reduced_without_losing_what_they_hold():
     wide = replace(narrow, features=(narrow.features @ basis.T).astype(np.float32))
     scores = [scores_of(fitted_chain("recommended", each, components=9), each, each) for each in (narrow, wide)]
     np.testing.assert_allclose(*scores, atol=1e-4)
+
+
+@given(st.integers(0, 99), st.booleans())
+def test_few_wide_rows_give_the_scores_of_the_metric_in_the_whole_space(seed, between):
+    train, test = (posed_subjects(subjects=4, width=60, noise=1, seed=seed + part) for part in (0, 1))
+    factored, whole = (
+        scores_of(fitted_chain("recommended", train, components=components, between=between), test, test)
+        for components in (30, 60)
+    )
+    np.testing.assert_allclose(factored, whole, atol=1e-4)
 
 
 def test_without_between_the_metric_does_not_know_where_the_subjects_are():
@@ -91,6 +101,20 @@ def test_a_cross_validated_threshold_suits_new_subjects_and_costs_the_metric_non
     assert np.mean((scores > chain.threshold) == test.same) > best - 0.015
     whole = Recommended().fit(train.features, train.subjects)
     np.testing.assert_array_equal(chain.links[-1].step.projection_, whole.projection_)
+
+
+def test_a_threshold_across_poses_is_lower_where_a_change_of_pose_lowers_the_scores():
+    rng, subjects, poses = np.random.default_rng(0), np.repeat(np.arange(60), 6), np.tile([0, 0, 0, 0, 0, 1], 60)
+    noise = rng.normal(size=(360, 20)) * np.where(poses, 1.5, 0.2)[:, None]
+    features = (rng.normal(size=(60, 20))[subjects] + noise).astype(np.float32)
+    labels = subjects.astype(str), poses.astype(str)
+    across, anywhere = (
+        Recommended(threshold=kind).fit(features, *labels).threshold_ for kind in ("across-poses", "cross-validated")
+    )
+    assert across < anywhere
+    for unknown in (None, np.full(360, "")):
+        with pytest.raises(InputError, match="several poses"):
+            Recommended(threshold="across-poses").fit(features, labels[0], unknown)
 
 
 def test_by_default_only_listed_pairs_give_a_threshold():

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import pytest
 
+from pifr.chain.chain import Chain
 from pifr.errors import InputError
-from pifr.methods.chain import Chain
 from pifr.parallel import workers
 from tests.methods.posed_subjects import fitted_chain, posed_subjects, scores_of, where
 

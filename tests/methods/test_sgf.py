@@ -3,7 +3,7 @@ import pytest
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 
-from pifr.methods.sgf import Sgf
+from pifr.methods.baselines.sgf import Sgf
 from pifr.numerics.grassmann import geodesic
 from tests.methods.posed_subjects import gram, posed_subjects
 

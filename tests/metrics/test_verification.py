@@ -41,13 +41,6 @@ def test_constant_scores_are_chance():
 
 
 @given(scores, scores)
-def test_histograms_with_a_bin_for_each_score_give_the_exact_figures(genuine, impostor):
-    binned = Roc.from_histograms(*(np.bincount(values.astype(int), minlength=13) for values in (genuine, impostor)))
-    exact = Roc.from_scores(genuine, impostor)
-    np.testing.assert_allclose([binned.auc(), binned.eer()], [exact.auc(), exact.eer()], atol=1e-12)
-
-
-@given(scores, scores)
 def test_no_threshold_makes_fewer_errors_than_the_best(genuine, impostor):
     def errors(threshold):
         return np.sum(genuine <= threshold) + np.sum(impostor > threshold)

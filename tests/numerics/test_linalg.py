@@ -4,7 +4,7 @@ import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pifr.numerics import lapack, linalg
+from pifr.numerics import linalg
 from pifr.numerics.scatter import class_scatters
 from pifr.parallel import workers
 
@@ -41,17 +41,40 @@ def test_fixed_signs_make_the_first_of_the_largest_entries_positive(seed, dtype)
 
 @pytest.mark.parametrize("fails", [False, True])
 def test_large_problems_have_one_answer_whether_or_not_the_quick_solvers_succeed(monkeypatch, fails):
-    def fail(*_):
+    def fail(*_, **__):
         raise np.linalg.LinAlgError
 
     if fails:
-        monkeypatch.setattr(lapack, "_call", fail)
+        monkeypatch.setattr(scipy.linalg, "eigh", fail)
+        monkeypatch.setattr(scipy.linalg, "cho_factor", fail)
     rows = np.random.default_rng(0).normal(size=(300, 210))
     matrix = rows.T @ rows
     values, vectors = linalg.eigh_descending(matrix, 7)
     assert values == pytest.approx(np.linalg.eigvalsh(matrix)[::-1][:7])
     np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-9)
     np.testing.assert_allclose(matrix @ linalg.solve_positive(matrix, rows[0]), rows[0], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "spectrum",
+    [
+        np.linspace(-1, 1, 210),
+        0.1 ** np.arange(210),
+        np.arange(210) // 30 * 1.0,
+        np.eye(210)[0],
+        np.zeros(210),
+        np.ones(210),
+    ],
+    ids=["spread", "falling", "repeated", "rank one", "zero", "equal"],
+)
+@pytest.mark.parametrize("count", [1, 70])
+def test_the_top_eigenpairs_are_right_for_any_spectrum(spectrum, count):
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(210, 210)))[0]
+    matrix = rotation * spectrum @ rotation.T
+    values, vectors = linalg.eigh_descending(matrix, count)
+    np.testing.assert_allclose(values, np.sort(spectrum)[::-1][:count], atol=1e-11)
+    np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-10)
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(count), atol=1e-10)
 
 
 @pytest.mark.parametrize("width", [20, 210])

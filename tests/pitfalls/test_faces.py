@@ -5,26 +5,19 @@ import pytest
 from PIL import Image, ImageOps
 
 from pifr.images import load_image, resize
-from pifr.landmarks import detector
 from tests.people import face_points
 
 
 @pytest.fixture(scope="module")
-def portrait(real_data, predictor):
+def portrait(real_data):
     return load_image(next(real_data("lfw").glob("*/Aaron_Eckhart/*.jpg")))
-
-
-@pytest.fixture
-def hog_only(predictor, monkeypatch):
-    """The CNN takes seconds over each image in which HOG finds nothing."""
-    monkeypatch.setattr(detector.Detector, "find", lambda models=None: detector.Detector(predictor))
 
 
 def distance(points, others):
     return np.linalg.norm(points - others, axis=1)[17:].mean()
 
 
-def test_of_several_faces_the_one_over_the_middle_is_taken_and_else_the_largest(portrait, album, written, hog_only):
+def test_of_several_faces_the_one_over_the_middle_is_taken_and_else_the_largest(portrait, album, written):
     head = portrait[45:205, 45:205]
     scene = np.full((250, 560), 128, np.uint8)
     scene[:, :250], scene[30:210, 380:] = resize(head, (250, 250)), resize(head, (180, 180))
@@ -34,7 +27,7 @@ def test_of_several_faces_the_one_over_the_middle_is_taken_and_else_the_largest(
     assert places == pytest.approx({"left.png": 125, "right.png": 435, "middle.png": 280}, abs=20)
 
 
-def test_dlib_finds_the_same_face_in_any_kind_of_image(portrait, album, written, hog_only, tmp_path):
+def test_the_same_face_is_found_in_any_kind_of_image(portrait, album, written, tmp_path):
     image, mirrored = Image.fromarray(portrait), Image.Exif()
     mirrored[0x0112] = 2
     points = written(
@@ -53,26 +46,7 @@ def test_dlib_finds_the_same_face_in_any_kind_of_image(portrait, album, written,
     assert {name: distance(own, points["plain.png"]) for name, own in points.items()} == dict.fromkeys(points, 0)
 
 
-def test_dlib_is_handed_only_contiguous_bytes(portrait, album, written, dlib, hog_only, tmp_path, monkeypatch):
-    """A given box is a slice of its image, and a mirrored frame runs backwards."""
-    handed = []
-    for owner, name in ((dlib.shape_predictor, "__call__"), (dlib.fhog_object_detector, "run")):
-
-        def spy(self, image, *rest, real=getattr(owner, name)):  # noqa: B008
-            handed.append(image.flags.c_contiguous and image.dtype == np.uint8)
-            return real(self, image, *rest)
-
-        monkeypatch.setattr(owner, name, spy)
-    manifest = album({"alone.png": portrait, "boxed.png": np.hstack([np.full_like(portrait, 90), portrait])})
-    (tmp_path / "boxes.csv").write_text("path,left,top,right,bottom\nboxed.png,325,80,425,180\n")
-    points = written("landmarks", manifest, "--from", tmp_path / "boxes.csv")
-    assert distance(points["boxed.png"] - (250, 0), points["alone.png"]) < 4
-    assert len(handed) >= 4 and all(handed)
-
-
-def test_each_image_records_where_its_points_came_from_and_a_sheet_shows_it(
-    portrait, album, written, hog_only, tmp_path
-):
+def test_each_image_records_where_its_points_came_from_and_a_sheet_shows_it(portrait, album, written, tmp_path):
     noise = np.random.default_rng(0).integers(0, 256, (120, 100), np.uint8)
     manifest = album({"face.png": portrait, "noise.png": noise, "boxed-noise.png": noise, "marked.png": noise})
     boxes, points = np.full((2, 4), np.nan), np.full((2, 68, 2), np.nan)
@@ -91,13 +65,7 @@ def test_each_image_records_where_its_points_came_from_and_a_sheet_shows_it(
     assert [len(colours) for colours in drawn] == [1] * 4 and len(np.unique(drawn, axis=0)) == 4
 
 
-def test_points_on_a_turned_head_are_marked_as_doubtful(real_data, album, written, hog_only):
-    paths = {f"{pan}.png": next(real_data("pointing04").glob(f"*02/*021??+0{pan:+}.jpg")) for pan in (0, 60)}
-    manifest = album({name: load_image(path) for name, path in paths.items()})
-    assert written("landmarks", manifest, array="origin") == {"0.png": "detected", "60.png": "doubtful"}
-
-
-def test_a_small_face_is_found_and_resolution_is_lowered_only_afterwards(portrait, album, written, hog_only):
+def test_a_small_face_is_found_and_resolution_is_lowered_only_afterwards(portrait, album, written):
     manifest = album({"full.png": portrait, "small.png": resize(portrait, (48, 48))})
     points = written("landmarks", manifest)
     assert distance((points["small.png"] + 0.5) * 250 / 48 - 0.5, points["full.png"]) < 5

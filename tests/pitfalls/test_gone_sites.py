@@ -9,7 +9,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from pifr.downloads import DOWNLOADS
+from pifr.datasets.registry import DATASETS
+from pifr.io.downloads import Download
 from tests.imitations import write_imitation
 
 
@@ -23,12 +24,12 @@ def site(tmp_path, monkeypatch):
     handler = partial(type("Quiet", (SimpleHTTPRequestHandler,), {"log_message": lambda *_: None}), directory=tmp_path)
     with HTTPServer(("127.0.0.1", 0), handler) as server:
         address, files = f"http://127.0.0.1:{server.server_port}", []
-        for file in DOWNLOADS["lfw"].files:
+        for file in DATASETS["lfw"].obtain.files:
             if not file.is_archive:
                 shutil.copy(tmp_path / "lfw" / "pairs.txt", folder / file.name)
             digest = hashlib.sha256((folder / file.name).read_bytes()).hexdigest()
-            files.append(replace(file, url=f"{address}/gone/{file.name}", sha256=digest))
-        monkeypatch.setitem(DOWNLOADS, "lfw", replace(DOWNLOADS["lfw"], files=tuple(files)))
+            files.append(replace(file, url=f"{address}/gone/{file.name}", sha256=(digest,)))
+        monkeypatch.setitem(DATASETS, "lfw", replace(DATASETS["lfw"], obtain=Download(tuple(files), "")))
         monkeypatch.setenv("PIFR_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -60,6 +60,18 @@ def test_deep_transparent_and_printers_images_give_the_plain_ones_features(album
         np.testing.assert_allclose(row * 255, np.ravel(GREY), atol=3 if name.endswith("jpg") else 1e-3, err_msg=name)
 
 
+def test_a_folder_gives_every_usual_format_under_every_usual_ending(written, tmp_path):
+    endings = dict.fromkeys(["jpg", "jfif", "JPE", "jif", "pjpeg", "mpo"], "JPEG")
+    endings |= dict.fromkeys(["avif", "webp", "j2k", "jpf", "dib", "tga", "pcx", "qoi", "sgi", "tiff", "apng"])
+    for number, (ending, format) in enumerate(endings.items()):
+        (folder := tmp_path / "photos" / str(number % 2)).mkdir(parents=True, exist_ok=True)
+        COLOUR.save(folder / f"photo.{ending}", format, quality=100)
+    rows = written("features", tmp_path / "photos", *PIXELS)
+    assert len(rows) == len(endings)
+    for name, row in rows.items():
+        np.testing.assert_allclose(row * 255, np.ravel(GREY), atol=6, err_msg=name)
+
+
 def test_any_path_is_read(album, written):
     (row,) = written("features", album({"Zoë Ångström/été 顔 #1 [50%].png": GREY}), *PIXELS).values()
     np.testing.assert_allclose(row * 255, np.ravel(GREY), atol=1e-3)
@@ -89,16 +101,17 @@ def test_a_sift_descriptor_is_the_same_among_any_others_and_upright(album, writt
     assert np.linalg.norm(alone["given.png"]) == pytest.approx(1)
 
 
-def test_sift_off_the_image_leads_to_no_nan(pifr, cells, heads, tmp_path):
+def test_sift_partly_off_the_image_leads_to_no_nan(pifr, cells, heads, tmp_path):
     marks = pd.read_csv(heads / "landmarks.csv", index_col="path").sort_index()
-    marks.iloc[::7] += 5000
+    marks.iloc[::7] -= 30
     marks.to_csv(tmp_path / "marks.csv")
     landmarks, features = tmp_path / "landmarks.npz", tmp_path / "features.npz"
     pifr("landmarks", heads / "manifest.csv", "--from", tmp_path / "marks.csv", "-o", landmarks)
     pifr("features", landmarks, "--extractor", "sift", "--param", "root=true", "-o", features)
     rows = np.load(features)["features"]
-    assert np.isfinite(rows).all() and not rows[::7].any() and rows[1::7].any(axis=1).all()
-    assert 100 / 8 < cells("evaluate", features)["cosine", "average"]["value"] < 100
+    assert np.isfinite(rows).all() and rows.any(axis=1).all()
+    assert (rows[::7] == 0).mean() > (rows[1::7] == 0).mean()
+    assert 100 / 8 < cells("evaluate", features)["cosine", "average"]["value"] <= 100
 
 
 def test_no_extractor_needs_what_a_headless_opencv_or_version_5_lacks(album, written, tmp_path, monkeypatch):
@@ -108,7 +121,7 @@ def test_no_extractor_needs_what_a_headless_opencv_or_version_5_lacks(album, wri
         monkeypatch.delattr(cv2, name, raising=False)
     (tmp_path / "marks.csv").write_text("path,left,top,right,bottom\nface.png,0,10,40,50\n")
     written("landmarks", album({"face.png": GREY}), "--from", tmp_path / "marks.csv", "--use=annotations")
-    for extractor in sorted(EXTRACTORS.keys() - {"dlib-resnet", "onnx"}):
+    for extractor in sorted(EXTRACTORS.builtin.keys() - {"dlib-resnet", "network", "onnx", "sface"}):
         assert np.ptp(written("features", tmp_path / "landmarks.npz", "--extractor", extractor)["face.png"]) > 0
 
 

@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 import pifr as package
+from pifr.landmarks.models import find_model
 from tests.people import People
 
 PLUGIN = """
@@ -61,23 +62,32 @@ def test_other_embeddings_in_the_same_file_are_another_job(cells, tmp_path):
     assert figures[0] < 50 < figures[1]
 
 
-def test_an_edit_to_a_plugin_or_to_a_file_that_it_imports_is_another_job(pifr, photos, tmp_path, monkeypatch):
-    def is_reused(plugin, helper):
-        monkeypatch.delitem(sys.modules, "scaling", raising=False)  # as in a new process
-        (tmp_path / "mine.py").write_text(plugin)
-        (tmp_path / "scaling.py").write_text(helper)
-        return REUSED in pifr(*photos, "--method", tmp_path / "mine.py").stderr
+OUTSIDE_CODE = {
+    "method": "class Mine:\n    def transform(self, features):\n        return features[:, :KEPT]\n",
+    "extractor": "class Mine(api.Extractor):\n    def describe(self, frame):\n        return frame.ravel()[:KEPT]\n",
+}
 
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    jobs = [(PLUGIN, "SCALE = 1")] * 2 + [(PLUGIN.replace("0", "1"), "SCALE = 1"), (PLUGIN, "SCALE = 20")]
-    assert [is_reused(*job) for job in jobs] == [False, True, False, False]
+
+@pytest.mark.parametrize("kind", OUTSIDE_CODE)
+def test_nothing_that_a_users_code_made_is_reused(cells, heads, tmp_path, monkeypatch, kind):
+    """The file stays the same, and what it does changes with the environment."""
+    source = "import os\nfrom pifr import api\nKEPT = int(os.environ['KEPT'])\n" + OUTSIDE_CODE[kind]
+    (tmp_path / "mine.py").write_text(source)
+    figures = []
+    for kept in (1, 30_000, 1):
+        monkeypatch.setenv("KEPT", str(kept))
+        table = cells("run", heads / "manifest.csv", "--extractor", "pixels", "--method", tmp_path / "mine.py")
+        figures.append(table["Mine", "average"]["value"])
+    assert figures[0] == figures[2] < figures[1]
 
 
 @pytest.mark.slow
 def test_other_weights_under_the_same_name_are_another_job(pifr, photos, predictor, tmp_path):
     (tmp_path / "models").mkdir()
     weights = Path(shutil.copy(predictor, tmp_path / "models"))
-    run = [*photos, "--method", "cosine", "--frame", "aligned", "--models", weights.parent, "-j", 1]
+    shutil.copy(find_model("dlib-cnn"), weights.parent)
+    run = [*photos, "--method", "cosine", "--frame", "aligned", "--detector", "dlib"]
+    run += ["--models", weights.parent, "-j", 1]
     assert ["finding landmarks" in pifr(*run).stderr for _ in range(2)] == [True, False]
     with weights.open("ab") as stream:
         stream.write(b"\0")
@@ -93,10 +103,11 @@ def test_an_edit_to_pifrs_own_code_is_another_job(photos, tmp_path):
         return subprocess.run(command, cwd=code.parent, capture_output=True, text=True, check=True).stderr
 
     assert [REUSED in messages() for _ in range(2)] == [False, True]
-    for module, redone in (("methods/lda.py", "0 of 1 fits"), ("features/pixels.py", "describing")):
-        with (code / module).open("a") as stream:
-            stream.write("# edited\n")
-        assert redone in messages()
+    for module in ("methods/baselines/lda.py", "features/extractors/pixels.py"):
+        (code / module).write_text((code / module).read_text() + "# edited\n")
+        printed = messages()
+        assert REUSED not in printed
+    assert "describing" in printed
 
 
 def test_every_file_that_a_command_writes_opens_without_pickle(pifr, heads, head_features, photos, tmp_path):

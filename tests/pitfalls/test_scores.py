@@ -11,7 +11,7 @@ from pifr.datasets.dataset import STAND_IN_MARKER
 from tests.people import TRAIN, WIDTH, People
 
 
-@pytest.mark.parametrize("constant", [np.zeros(3), np.full(3, 0.1)])
+@pytest.mark.parametrize("constant", [np.ones(3), np.full(3, 0.1)])
 def test_a_constant_model_scores_chance(cells, vectors, constant):
     rows = [(subject, 0, split, constant) for subject in "abcd" for split in ("gallery", "probe")]
     assert cells("evaluate", vectors(rows))["cosine", "average"]["value"] == 25
@@ -27,7 +27,7 @@ def test_a_tie_gets_its_expected_credit_wherever_the_right_subject_stands(pifr, 
 
 @pytest.mark.parametrize("style", ["table", "markdown", "latex", "csv"])
 @pytest.mark.parametrize(
-    ("paired", "kind"), [(False, "standard error from resampling 8 subjects"), (True, "standard error over 4 folds")]
+    ("paired", "kind"), [(False, "standard error over 8 subjects"), (True, "standard error over 4 folds")]
 )
 def test_a_spread_is_labelled_in_every_format(pifr, tmp_path, style, paired, kind):
     sources = People.make().write_sources(tmp_path, paired)

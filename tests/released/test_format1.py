@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 import pytest
 
-from pifr import api, artifacts
+from pifr import api
+from pifr.io import artifacts
 from pifr.landmarks.store import LandmarkSet
 
 FOLDER = Path(__file__).parent / "format1"
@@ -65,3 +66,32 @@ def test_a_gallery_matches_and_a_model_describes_as_they_did(tmp_path):
     api.export_descriptors(FOLDER / "features.npz", FOLDER / "dpfd.npz", tmp_path / "descriptors.npz")
     then, now = (artifacts.read(folder / "descriptors.npz")["features"] for folder in (FOLDER, tmp_path))
     np.testing.assert_allclose(now, then, atol=1e-3)
+
+
+def test_a_gallery_of_detected_faces_replays_dlib(pifr, predictor, tmp_path, monkeypatch):
+    """`detected` is from commit e558865, whose only detector was dlib. The heads are drawn again here."""
+    monkeypatch.chdir(tmp_path)
+    api.synthesize("heads", "heads", subjects=8)
+    then = json.loads((FOLDER / "detected/matches.json").read_text())["matches"]
+    now = api.match([one["image"] for one in then], FOLDER / "detected/gallery.npz", top=2)
+    for earlier, match in zip(then, now, strict=True):
+        scores = {candidate["subject"]: candidate["score"] for candidate in earlier["candidates"]}
+        assert dict(match.candidates) == pytest.approx(scores, abs=0.03)
+    assert LandmarkSet.load(FOLDER / "detected/landmarks.npz").detector == "dlib"
+
+
+def test_a_result_that_is_saved_again_keeps_its_attempts(tmp_path):
+    for path in FOLDER.rglob("*-result.npz"):
+        then = api.Result.load(path)
+        then.save(tmp_path / "again.npz")
+        now = api.Result.load(tmp_path / "again.npz")
+        assert now.summary == then.summary
+        assert all(now.attempts(row).equals(then.attempts(row)) for row in then.outcomes)
+
+
+def test_the_released_names_are_there():
+    names = "Gallery InputError Model Recipe Result Step View check compare enroll evaluate export_crops "
+    names += (
+        "export_descriptors features landmarks match own_protocol report reproduce run scheduler train tune workers"
+    )
+    assert all(callable(getattr(api, name)) for name in names.split())

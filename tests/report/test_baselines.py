@@ -1,8 +1,8 @@
 import pytest
 
 from pifr.errors import InputError
-from pifr.experiment.summary import Summary
 from pifr.report.check import check
+from pifr.results.summary import Summary
 
 CELL = '{"method": "cosine", "column": "30", "value": 50.5}'
 
@@ -36,8 +36,8 @@ def test_a_cell_that_could_not_fail_or_is_not_json_is_refused(against):
         ("50.5", "-1", "line 3: .*from 0 to 100"),
         ("50.5", "true", "line 3: .*a figure in percent"),
         ("50.5", "50,5", "line 3: this is not JSON"),
-        ("}", ', "metric": "rank"}', "line 3: .*'rank' is no metric"),
-        ("}", ', "Value": 1}', "'value' stands twice"),
+        ("}", ', "metric": "rank"}', "line 3: .*'rank' is not a metric"),
+        ("}", ', "Value": 1}', "'value' appears twice"),
         ('"column"', '"pose"', "line 3: .*column: Field required"),
     ]:
         with pytest.raises(InputError, match=rf"typed\.json.*{message}"):

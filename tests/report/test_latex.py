@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pifr.report.escaping import latex
-from pifr.report.grids import Grid
-from pifr.report.tables import _latex_size
+from pifr.report.grid import Grid
+from pifr.report.latex import type_size
 
 
 @given(st.text() | st.text("\\{}$&#^_%~[]*ąđéİ人\u0301"))
@@ -40,4 +40,4 @@ def test_letters_keep_their_meaning(text, expected):
 )
 def test_a_larger_table_gets_smaller_type(columns, lines, size):
     line = ["NA+Model-2+RF(20)", *["100.0"] * columns]
-    assert _latex_size(Grid("", line, [line] * lines)) == size
+    assert type_size(Grid("", line, [line] * lines)) == size

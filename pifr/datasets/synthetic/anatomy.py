@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from pifr.arrays import Floats
+from pifr.numerics.face_template import MIRRORED
 
 ROWS, COLUMNS = 88, 81
 CROWN, COLLAR = -11.0, 18.0
@@ -65,10 +66,6 @@ _FRONT_POINTS = {
     36: (-4.5, 0), 37: (-3.65, -0.45), 38: (-2.7, -0.45), 39: (-1.8, 0.1), 40: (-2.7, 0.4), 41: (-3.65, 0.4),
     48: (-2.55, 6.8), 49: (-1.6, 6.3), 50: (-0.65, 6.05), 51: (0, 6.15), 57: (0, 7.85), 58: (-0.75, 7.8),
     59: (-1.7, 7.5), 60: (-2.15, 6.8), 61: (-0.7, 6.72), 62: (0, 6.75), 66: (0, 6.9), 67: (-0.7, 6.88),
-}  # fmt: skip
-_MIRRORED = {
-    22: 21, 23: 20, 24: 19, 25: 18, 26: 17, 34: 32, 35: 31, 42: 39, 43: 38, 44: 37, 45: 36, 46: 41, 47: 40,
-    52: 50, 53: 49, 54: 48, 55: 59, 56: 58, 63: 61, 64: 60, 65: 67,
 }  # fmt: skip
 # dlib's points 0-8, as (degrees round the ring, y)
 _JAW = np.array([(80, 0.3), (79, 2.2), (76, 4.1), (71, 5.9), (61, 7.6), (47, 9.0), (33, 10.2), (18, 11.0), (0, 11.2)])
@@ -163,6 +160,6 @@ def landmark_cells() -> Floats:
     for point, (x, y) in _FRONT_POINTS.items():
         row = np.interp(y, heights, np.arange(ROWS))
         cells[point] = np.interp(x, average_surface()[round(row), face, 0], face), row
-    for point, twin in (_MIRRORED | {16 - point: point for point in range(8)}).items():
-        cells[point] = COLUMNS - 1 - cells[twin, 0], cells[twin, 1]
+    for point in set(range(9, 68)) - _FRONT_POINTS.keys():
+        cells[point] = COLUMNS - 1 - cells[MIRRORED[point], 0], cells[MIRRORED[point], 1]
     return cells

@@ -1,17 +1,11 @@
-"""The demo set: where it is kept, and reading it. Nothing here loads the renderer until the set has to be made."""
+"""The demo set: where it is kept. Nothing here loads the renderer until the set has to be made."""
 
 import hashlib
-from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
-from pifr.datasets.dataset import STAND_IN_MARKER, Dataset
-from pifr.datasets.manifest import read_manifest
-from pifr.datasets.synthetic.marks import MARKS_FILE, with_true_marks
-from pifr.errors import InputError
-from pifr.files import cache_folder, scratch_folder
-
-MANIFEST_FILE = "manifest.csv"
+from pifr.datasets.dataset import STAND_IN_MARKER
+from pifr.io.files import cache_folder, scratch_folder
 
 
 def heads_folder() -> Path:
@@ -28,14 +22,6 @@ def heads_folder() -> Path:
                 if not (folder / STAND_IN_MARKER).is_file():  # else another command was quicker, with the same images
                     raise
     return folder
-
-
-def read_heads(root: Path) -> Dataset:
-    """The heads under `root`, with their true landmarks and face boxes."""
-    for name in (MANIFEST_FILE, MARKS_FILE, STAND_IN_MARKER):
-        if not (root / name).is_file():
-            raise InputError(f"{root} is not a folder of synthetic heads: it has no {name}")
-    return with_true_marks(replace(read_manifest(root / MANIFEST_FILE), name="heads"))
 
 
 def _generator_digest() -> str:

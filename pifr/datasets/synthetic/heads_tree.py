@@ -1,10 +1,9 @@
 """The demo set: a folder for each subject, listed by a manifest as a user's own images would be."""
 
 from pifr.datasets.dataset import Annotation
-from pifr.datasets.synthetic.heads import MANIFEST_FILE
-from pifr.datasets.synthetic.marks import write_marks
 from pifr.datasets.synthetic.render import Camera, Light, Person, Sitting, View
 from pifr.datasets.synthetic.shoot import Shoot
+from pifr.datasets.true_landmarks import MANIFEST_FILE, write_marks
 
 _LIGHTS = {"0": Light(), "1": Light(azimuth=45, elevation=20)}
 

@@ -7,13 +7,15 @@ import numpy as np
 import scipy.io
 
 from pifr.arrays import Floats
-from pifr.datasets.multipie import CAMERA_POSES
-from pifr.datasets.registry import open_dataset
-from pifr.datasets.synthetic.marks import write_marks
+from pifr.datasets.listing import Listing
+from pifr.datasets.readers.multipie import CAMERA_POSES
+from pifr.datasets.readers.pointing04 import read_pointing04
 from pifr.datasets.synthetic.render import Camera, Light, Person, Sitting, View
 from pifr.datasets.synthetic.shoot import Shoot
 from pifr.datasets.synthetic.stand_in import new_stand_in, write_file
+from pifr.datasets.true_landmarks import write_marks
 from pifr.errors import InputError
+from pifr.numerics.face_template import MIRRORED
 from pifr.poses import angle_of
 
 _YAWS = {camera: yaw for camera, pose in CAMERA_POSES.items() if (yaw := angle_of(pose)) is not None}
@@ -67,35 +69,6 @@ _PROFILE_LEFT = [
     66,
     67,
 ]
-_PROFILE_RIGHT = [
-    27,
-    28,
-    29,
-    30,
-    33,
-    35,
-    26,
-    25,
-    23,
-    22,
-    45,
-    44,
-    43,
-    47,
-    46,
-    51,
-    52,
-    53,
-    54,
-    55,
-    56,
-    57,
-    64,
-    63,
-    62,
-    66,
-    65,
-]
 
 
 def attendance() -> dict[str, list[str]]:
@@ -132,7 +105,7 @@ def write_multipie(shoot: Shoot) -> None:
 
 def pointing04_as_multipie(pointing04_root: Path, folder: Path) -> Path:
     """Copy Pointing'04's level views into a Multi-PIE tree, each series as a session, with the owners' face boxes."""
-    source = open_dataset("pointing04", pointing04_root)
+    source = read_pointing04(Listing.of(pointing04_root))
     cameras = {pose: camera for camera, pose in CAMERA_POSES.items()}
     level = source.samples[(source.samples["tilt"] == "0") & source.samples["pose"].isin(cameras)]
     if level.empty:
@@ -165,7 +138,7 @@ def _image_path(subject: str, session: str, camera: str, shot: str) -> str:
 def _label(points: Floats, yaw: float) -> bytes:
     """A CMU label file, which counts pixels from 1."""
     if abs(yaw) >= _PROFILE_YAW:
-        features, jaw = (_PROFILE_LEFT, range(8, -1, -1)) if yaw > 0 else (_PROFILE_RIGHT, range(8, 17))
+        features, jaw = (_PROFILE_LEFT, range(8, -1, -1)) if yaw > 0 else (MIRRORED[_PROFILE_LEFT], range(8, 17))
         points = np.vstack([points[features], np.linspace(points[57], points[8], 5)[1:4], points[jaw]])
     stream = io.BytesIO()
     scipy.io.savemat(stream, {"pts": points + 1})

@@ -3,10 +3,10 @@
 from itertools import product
 
 from pifr.datasets.dataset import Annotation
-from pifr.datasets.pie import CAMERA_POSES
-from pifr.datasets.synthetic.marks import write_marks
+from pifr.datasets.readers.pie import CAMERA_POSES
 from pifr.datasets.synthetic.render import Camera, Light, Person, Sitting, View
 from pifr.datasets.synthetic.shoot import Shoot
+from pifr.datasets.true_landmarks import write_marks
 from pifr.poses import angle_of
 
 _IDS = [f"{number:05}" for number in range(4000, 4070) if number not in (4033, 4038)]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pifr.clutter import is_litter
 from pifr.datasets.dataset import STAND_IN_MARKER
 from pifr.errors import InputError, some_of
-from pifr.files import is_partial, scratch_folder
+from pifr.io.clutter import is_litter
+from pifr.io.files import is_partial, scratch_folder
 
 _NOTICE = "pifr wrote this stand-in. Figures measured on it say nothing of the real dataset. Its files and their sizes:"
 

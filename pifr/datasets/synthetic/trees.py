@@ -3,14 +3,12 @@
 from pathlib import Path
 
 from pifr.datasets.synthetic.heads_tree import write_heads
-from pifr.datasets.synthetic.multipie_tree import pointing04_as_multipie, write_multipie
+from pifr.datasets.synthetic.multipie_tree import write_multipie
 from pifr.datasets.synthetic.pie_tree import write_pie
 from pifr.datasets.synthetic.scface_tree import write_scface
 from pifr.datasets.synthetic.shoot import Shoot
 from pifr.datasets.synthetic.stand_in import new_stand_in
 from pifr.errors import InputError
-
-__all__ = ["LAYOUTS", "pointing04_as_multipie", "write_tree"]
 
 # Each layout's writer and default image size
 LAYOUTS = {

@@ -31,8 +31,9 @@ _SCALE_PER_LOAD = 0.0125
 
 @dataclass
 class Rfsme(Cosine):
-    """Sigmoid networks that map all images of a subject to one target; their hidden layers are the features.
+    """The random-faces sparse many-to-one encoder (RF-SME) of Zhang, Shao, Wong and Fu.
 
+    Sigmoid networks that map all images of a subject to one target; their hidden layers are the features.
     docs/rfsme.md explains the parameters. Sizes left at None are the paper's, and follow from the data.
     """
 
@@ -197,7 +198,9 @@ class Rfsme(Cosine):
         if self.dead_.all():
             raise InputError(f"rfsme learned nothing, as the penalty switched off every hidden unit; {advice}")
         if lost := int(self.dead_.all(axis=1).sum()):
-            logging.getLogger(__name__).warning("%d of %d rfsme encoders are dead; %s", lost, len(trained), advice)
+            logging.getLogger(__name__).warning(
+                "%d of %d rfsme encoders are dead (all their units are constant); %s", lost, len(trained), advice
+            )
 
 
 def _needed(poses: Texts | None, setting: str) -> Texts:

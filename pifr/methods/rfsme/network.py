@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
 
 from pifr.arrays import Array, Floats, Ints
+from pifr.numerics.compiled import kernel
 from pifr.numerics.linalg import product
 from pifr.parallel import parallel_map, row_blocks
 
@@ -103,7 +103,7 @@ def squared_error(weights: Weights, examples: Examples, targets: Floats) -> tupl
     return error, gradient
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _output_error(
     sums: Floats, bias: Floats, targets: Floats, subjects: Ints, shares: Floats, bias_gradient: Floats
 ) -> float:

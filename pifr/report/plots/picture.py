@@ -8,20 +8,24 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.artist import Artist
+from matplotlib.axis import Axis, YAxis
 from matplotlib.figure import Figure
 
-from pifr.files import atomic_write
+from pifr.io.files import atomic_write
 from pifr.report import escaping
 
 WIDTH = 5.2  # inches; its text is legible both on a phone and in a paper's column
 FILE_FORMATS = ("png", "pdf")
-# Okabe and Ito's colours, which readers with any colour vision can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
+# Okabe and Ito's colours, which readers with any colour vision can tell apart. Paul Tol's follow, and are dashed.
+_SAFE_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
+COLOURS = (*_SAFE_COLOURS, "#882255", "#999933", "#332288", "#44AA99", "#AA4499", "#999999", "#117733")
 _DASHES = ("-", "--", ":", "-.")
 _LETTERS_PER_INCH = 14
 _LONGEST_NAME = 64
+_TICK_GAP = 6  # pixels between labels that stand side by side
 _STYLE = {
     "text.parse_math": False,
     "font.size": 9,
@@ -64,11 +68,15 @@ class Picture:
             figure = Figure((width, height + 0.16 * len(heading)), layout="constrained")
             figure.suptitle("\n".join(heading), fontsize=9, linespacing=1.3)
             self.draw(figure)
+            figure.draw_without_rendering()
+            figure.set_layout_engine("none")  # it costs more than the drawing, and holds for every format
+            for axes in figure.axes:
+                _thin_ticks(axes.xaxis)
+                _thin_ticks(axes.yaxis)
             files = {}
             for name in formats:
                 stream = io.BytesIO()
                 figure.savefig(stream, format=name, metadata=_UNDATED.get(name))
-                figure.set_layout_engine("none")  # it costs more than the drawing, and holds for every format
                 files[name] = stream.getvalue()
             return files
 
@@ -84,7 +92,7 @@ def save_files(files: dict[str, bytes], folder: Path, name: str) -> list[Path]:
 
 def line_style(number: int) -> dict[str, Any]:
     """A row looks the same in every plot."""
-    return {"color": COLOURS[number % len(COLOURS)], "linestyle": _DASHES[number // len(COLOURS) % len(_DASHES)]}
+    return {"color": COLOURS[number % len(COLOURS)], "linestyle": _DASHES[number // len(_SAFE_COLOURS) % len(_DASHES)]}
 
 
 def shortened(name: str, length: int = _LONGEST_NAME) -> str:
@@ -105,9 +113,34 @@ def add_legend(figure: Figure, handles: Sequence[Artist], names: Sequence[str]) 
         text.set_text(shortened(name))
 
 
+def _thin_ticks(axis: Axis) -> None:
+    """Hide each label that could touch the one before it. The label 0 stays, and the others count outwards from it."""
+    low, high = sorted(axis.get_view_interval())
+    ticks = [tick for tick in axis.get_major_ticks() if low <= tick.get_loc() <= high and tick.label1.get_text()]
+    if len(ticks) < 2:
+        return
+    along = int(isinstance(axis, YAxis))
+    boxes = [tick.label1.get_window_extent() for tick in ticks]
+    middles = [box.get_points()[:, along].mean() for box in boxes]
+    # Each is given the widest one's room, so that evenly spaced ticks stay even.
+    room = max(box.size[along] for box in boxes) + (0 if along or ticks[0].label1.get_rotation() else _TICK_GAP)
+    start = next((place for place, tick in enumerate(ticks) if tick.label1.get_text() == "0"), 0)
+    for outwards in (range(start + 1, len(ticks)), reversed(range(start))):
+        kept = start
+        for place in outwards:
+            if abs(middles[place] - middles[kept]) < room:
+                ticks[place].label1.set_visible(False)
+            else:
+                kept = place
+
+
 def _legend_columns(names: Sequence[str]) -> int:
-    widest = max(len(shortened(name)) for name in names) + 8  # with its line
-    return max(1, min(len(names), int(WIDTH * _LETTERS_PER_INCH) // widest))
+    """As many as fit. A legend fills its columns from the top, and each is as wide as its longest name and a line."""
+    widths = [len(shortened(name)) + 8 for name in names]
+    for count in range(len(names), 1, -1):
+        if sum(column.max() for column in np.array_split(widths, count)) <= WIDTH * _LETTERS_PER_INCH:
+            return count
+    return 1
 
 
 def _drawable(text: str) -> str:

@@ -1,54 +1,66 @@
-"""The plots of one result: its columns, CMC, ROC, DET and score histograms."""
+"""The curves of one result: its CMC, ROC, DET and score histograms."""
 
 import math
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
-from pifr.arrays import Array
-from pifr.experiment.protocol import AVERAGE
-from pifr.experiment.result import Result
-from pifr.experiment.scoring import MAX_KEPT_SCORES
 from pifr.metrics.verification import Roc
-from pifr.poses import angle_of
-from pifr.report.plots.picture import COLOURS, WIDTH, Picture, add_legend, legend_height, line_style, shortened
+from pifr.report.plots.chart import Chart, Lines
+from pifr.report.plots.picture import WIDTH, Picture, add_legend, shortened
 from pifr.report.plots.scores import Scores, deviates
+from pifr.results.attempts import RowAttempts, experiment_of
+from pifr.results.result import Result
+from pifr.tasks.scoring import MAX_KEPT_SCORES
 
-STAND_IN_LABEL = "Stand-in data, not real"
 _DET_TICKS = np.array([1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
-_MOST_TICKS = 13
-_LETTERS_ALONG_AXIS = 56
-
-Lines = Mapping[str, tuple[Array, Array]]
+_IMPOSTOR_GREY = "#c4c4c4"
 
 
 class ResultPlots:
-    """Each plot is None where the result has nothing to draw in it. `data` replaces the result's title."""
+    """Of a result with one experiment. A plot is None where it would be empty. `data` replaces the result's title."""
 
-    def __init__(self, result: Result, data: str | None = None) -> None:
-        self._result, self._summary = result, result.summary
-        self._data = data or ". ".join([self._summary.title, *[STAND_IN_LABEL] * self._summary.is_stand_in])
-        self._rows = [row for row in self._summary.rows if row.id in result.outcomes]
-        labels = [row.label for row in self._rows]
-        self._names = {row.id: row.label + f" ({row.id})" * (labels.count(row.label) > 1) for row in self._rows}
+    def __init__(self, result: Result, data: str | None = None, methods: Sequence[str] = (), suffix: str = "") -> None:
+        self._result, self._chart, self._suffix = result, Chart.of(result.summary, data, methods), suffix
+
+    @classmethod
+    def of_each_experiment(cls, result: Result, methods: Sequence[str] = ()) -> list[Self]:
+        """Scores from different experiments never share a line, or a plot."""
+        names = list(dict.fromkeys(map(experiment_of, result.trials)))
+        if len(names) == 1:
+            return [cls(result, None, methods)]
+        plots, data = [], Chart.of(result.summary).data
+        keys = ["-".join(re.findall(r"[a-z\d]+", name.lower()))[:40] for name in names]
+        for number, (name, key) in enumerate(zip(names, keys, strict=True), 1):
+            outcomes = {
+                row: {trial: outcome for trial, outcome in own.items() if experiment_of(trial) == name}
+                for row, own in result.outcomes.items()
+            }
+            part = replace(result, outcomes={row: own for row, own in outcomes.items() if own})
+            plots.append(cls(part, f"{name}. {data}", methods, f"-{key if key and keys.count(key) == 1 else number}"))
+        return plots
 
     def pictures(self) -> list[Picture]:
-        plots = [self.by_column(), self.cmc(), self.roc(), self.det(), self.histograms()]
-        return [plot for plot in plots if plot]
+        return [plot for plot in (self.cmc(), self.roc(), self.det(), self.histograms()) if plot]
 
     def omissions(self) -> list[str]:
         """Why a row is missing from the ROC and DET."""
         reasons = []
-        for row in self._rows:
-            if row.id not in self.scores:
-                reasons.append(f"{row.label} has no ROC, DET or histogram: those take genuine and impostor scores.")
-            elif self.scores[row.id].roc is None:
+        for row in self._result.outcomes:
+            name = self._chart.names[row]
+            if row not in self.scores:
+                reasons.append(f"{name} has no ROC, DET or histogram: those take genuine and impostor scores.")
+            elif self.scores[row].roc is None:
                 reasons.append(
-                    f"{row.label} has no ROC or DET, as a matrix of over {MAX_KEPT_SCORES:,} scores is not kept. "
+                    f"{name} has no ROC or DET, as a matrix of over {MAX_KEPT_SCORES:,} scores is not kept. "
                     "Its histogram shows each probe's best impostor."
                 )
         return reasons
@@ -56,33 +68,12 @@ class ResultPlots:
     @cached_property
     def scores(self) -> dict[str, Scores]:
         # One row at a time, since each may have hundreds of megabytes of comparisons.
-        return {row.id: scores for row in self._rows if (scores := Scores.of(self._result, row.id))}
-
-    def by_column(self) -> Picture | None:
-        columns = [column for column in self._summary.columns if column != AVERAGE]
-        if len(columns) < 2:
-            return None
-        angles = [angle for column in columns if (angle := angle_of(column)) is not None]
-        places = dict(zip(columns, angles if len(angles) == len(columns) else range(len(columns)), strict=True))
-        metric = self._summary.metrics[0]
-        points: dict[str, list[tuple[float, float]]] = {}
-        for cell in self._summary.cells:
-            if cell.metric == metric and cell.column in places and cell.value is not None:
-                points.setdefault(cell.method, []).append((places[cell.column], cell.value))
-
-        def dress(axes: Axes) -> None:
-            shown = columns[:: math.ceil(len(columns) / _MOST_TICKS)]
-            names = [shortened(column, 20) for column in shown]
-            crowded = max(map(len, names)) * len(names) > _LETTERS_ALONG_AXIS
-            slant, side = (35, "right") if crowded else (0, "center")
-            axes.set_xticks([places[column] for column in shown], names, rotation=slant, ha=side)
-            axes.set(xlabel="Pose, or other condition, of the probe", ylabel=f"{metric} (%)")
-
-        lines = {row: tuple(np.transpose(sorted(own))) for row, own in points.items()}
-        return self._lines("pose", f"{metric} (%) by pose", lines, dress, marker="o")
+        rows = ((row, RowAttempts(self._result, row)) for row in self._result.outcomes)
+        return {row: scores for row, own in rows if (scores := Scores.of(own.of_experiment(*own.experiments)))}
 
     def cmc(self) -> Picture | None:
-        lines = {row.id: (np.arange(1, len(row.cmc) + 1), np.array(row.cmc)) for row in self._rows if row.cmc}
+        curves = {row: scores.cmc for row, scores in self.scores.items() if scores.cmc is not None}
+        lines = {row: (np.arange(1, len(shares) + 1), 100 * shares) for row, shares in curves.items()}
 
         def dress(axes: Axes) -> None:
             ranks = max(len(rates) for _, rates in lines.values())
@@ -125,19 +116,18 @@ class ResultPlots:
         def draw(figure: Figure) -> None:
             for place, (row, scores) in enumerate(self.scores.items(), 1):
                 axes = figure.add_subplot(down, across, place)
-                handles = [
-                    axes.stairs(shares, scores.edges, fill=True, color=colour, alpha=0.6)
-                    for shares, colour in zip((scores.genuine, scores.impostor), COLOURS, strict=False)
-                ]
+                axes.stairs(scores.impostor, scores.edges, fill=True, color=_IMPOSTOR_GREY)
+                axes.stairs(scores.genuine, scores.edges, color=self._chart.styles[row]["color"], linewidth=1.4)
                 remark = "best impostors only" if scores.eer is None else f"pooled EER {100 * scores.eer:.1f}%"
-                axes.set_title(f"{shortened(self._names[row], 66 // across)}\n{remark}", fontsize=8)
+                axes.set_title(f"{shortened(self._chart.names[row], 66 // across)}\n{remark}", fontsize=8)
                 axes.set_yticks([])
                 axes.spines["left"].set_visible(False)
                 axes.xaxis.set_major_locator(MaxNLocator(8 // across + 1))
                 axes.tick_params(labelsize=7)
+            handles = [Line2D([], [], color="black"), Line2D([], [], color=_IMPOSTOR_GREY, linewidth=6)]
             add_legend(figure, handles, ["Genuine", "Impostor"])
 
-        return Picture("scores", title, self._data, (WIDTH, max(1.2 * down + 0.3, 3.4)), draw)
+        return Picture(f"scores{self._suffix}", title, self._chart.data, (WIDTH, max(1.2 * down + 0.3, 3.4)), draw)
 
     @cached_property
     def _curves(self) -> dict[str, Roc]:
@@ -148,22 +138,8 @@ class ResultPlots:
         """The lowest rate that the impostors can show."""
         return min(1 / max(self.scores[row].counts[1] for row in self._curves), 0.1)
 
-    def _lines(
-        self, name: str, title: str, lines: Lines, dress: Callable[[Axes], None], marker: str = ""
-    ) -> Picture | None:
-        if not lines:
-            return None
-        names = [self._names[row] for row in lines]
-
-        def draw(figure: Figure) -> None:
-            axes = figure.add_subplot()
-            styles = {row.id: line_style(number) for number, row in enumerate(self._rows)}
-            handles = [axes.plot(*line, marker=marker, **styles[row])[0] for row, line in lines.items()]
-            axes.grid()
-            dress(axes)
-            add_legend(figure, handles, names)
-
-        return Picture(name, title, self._data, (WIDTH, 3.2 + legend_height(names)), draw)
+    def _lines(self, name: str, title: str, lines: Lines, dress: Callable[[Axes], None]) -> Picture | None:
+        return self._chart.lines(name + self._suffix, title, lines, dress)
 
 
 def _logarithmic(axes: Axes, steps: tuple[int, ...]) -> None:

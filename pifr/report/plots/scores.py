@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from pifr.arrays import Floats
-from pifr.experiment.result import Result
 from pifr.metrics.verification import Roc
+from pifr.results.attempts import Attempts, Unmeasurable
 
 _BINS = 50
 _CURVE_STEP = 0.004  # in normal deviates, which is under a pixel on each of the plots' scales
@@ -28,18 +28,16 @@ class Scores:
     counts: tuple[int, int]
     roc: Roc | None
     eer: float | None
+    cmc: Floats | None
 
     @classmethod
-    def of(cls, result: Result, row_id: str) -> Self | None:
+    def of(cls, attempts: Attempts) -> Self | None:
         """None where the row lacks either kind of score."""
-        parts = [outcome for _, _, outcome in result.parts(row_id)]
-        complete = result.summary.task == "verification" or all(outcome.scores is not None for outcome in parts)
-        if complete:
-            scores, same = result.comparisons(row_id)[:2]
-            genuine, impostor = scores[same], scores[~same]
-        else:
-            joined = (np.concatenate([part.attempts[kind] for part in parts]) for kind in ("genuine", "impostor"))
-            genuine, impostor = (values[np.isfinite(values)] for values in joined)
+        try:
+            genuine, impostor, roc = attempts.scores.genuine, attempts.scores.impostor, attempts.scores.roc
+        except Unmeasurable:
+            best = (attempts.values.get(kind, np.empty(0)) for kind in ("genuine", "impostor"))
+            genuine, impostor, roc = *(values[np.isfinite(values)] for values in best), None
         if not (len(genuine) and len(impostor)):
             return None
         ends = [np.quantile(_spread_sample(values), [_FAR_OUT, 1 - _FAR_OUT]) for values in (genuine, impostor)]
@@ -49,14 +47,14 @@ class Scores:
         genuine_shares, impostor_shares = (
             np.histogram(values, _BINS, span)[0] / len(values) for values in (genuine, impostor)
         )
-        roc = Roc.from_scores(genuine, impostor) if complete else None
         return cls(
             np.linspace(*span, _BINS + 1),
             genuine_shares,
             impostor_shares,
             (len(genuine), len(impostor)),
             roc and thinned(roc),
-            roc and float(roc.eer()),
+            roc and roc.eer(),
+            attempts.cmc(),
         )
 
 

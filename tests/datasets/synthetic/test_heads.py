@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from pifr.datasets.registry import open_dataset
-from pifr.datasets.synthetic import heads_folder, read_heads, trees
+from pifr.datasets.synthetic import trees
+from pifr.datasets.synthetic.heads import heads_folder
 from pifr.errors import InputError
 from pifr.images import load_image, resize
-from pifr.methods.lda import Lda
+from pifr.methods.baselines.lda import Lda
 from pifr.methods.scorers import Cosine
 
 
@@ -52,7 +53,7 @@ def test_raw_pixels_fail_at_large_yaw_and_learning_helps(heads):
 
 def test_reading_the_cached_set_loads_no_renderer(heads):
     script = (
-        "import sys; from pifr.datasets.synthetic import *; read_heads(heads_folder());"
+        "import sys; from pifr.datasets.registry import *; open_dataset('heads', locate('heads', {}));"
         "print(sorted({'cv2', 'numba', 'scipy'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
@@ -71,9 +72,9 @@ def test_two_commands_that_race_get_one_whole_folder(tmp_path, monkeypatch):
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(lambda _: heads_folder(), range(2))
     assert [first] == [second] == list(tmp_path.iterdir())
-    assert len(read_heads(first).samples) == 36
+    assert len(open_dataset("heads", first).samples) == 36
 
 
 def test_another_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"has no manifest\.csv"):
-        read_heads(tmp_path)
+        open_dataset("heads", tmp_path)

@@ -7,13 +7,13 @@ from PIL import Image
 
 from pifr.datasets.dataset import STAND_IN_MARKER
 from pifr.datasets.registry import open_dataset
-from pifr.datasets.synthetic.marks import MARKS_FILE
-from pifr.datasets.synthetic.multipie_tree import attendance
+from pifr.datasets.synthetic.multipie_tree import attendance, pointing04_as_multipie
 from pifr.datasets.synthetic.render import Camera, Person, Sitting, View
-from pifr.datasets.synthetic.trees import LAYOUTS, pointing04_as_multipie, write_tree
+from pifr.datasets.synthetic.trees import LAYOUTS, write_tree
+from pifr.datasets.true_landmarks import MARKS_FILE
 from pifr.errors import InputError
 from pifr.landmarks.annotations import read_annotations
-from pifr.landmarks.stage import Sources, find_landmarks
+from pifr.landmarks.stage import FaceSources, find_landmarks
 from pifr.parallel import workers
 
 
@@ -44,7 +44,7 @@ def test_a_tree_is_a_stand_in_and_depends_on_no_worker_count_or_other_subject(tr
 def test_the_landmarks_stage_needs_no_detector_and_finds_each_cameras_yaw(tree, layout, tmp_path):
     dataset = open_dataset(layout, tree(layout))
     dataset = dataset.subset(dataset.samples.drop_duplicates(["subject", "pose"])["id"])
-    found = find_landmarks(dataset, tmp_path / "landmarks.npz", Sources(use="annotations"))
+    found = find_landmarks(dataset, tmp_path / "landmarks.npz", FaceSources(use="annotations"))
     assert not found.missed.any()
     np.testing.assert_allclose(found.yaw, dataset.samples["pose"].astype(int), atol=20)
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from pifr.chain.chain import Chain
 from pifr.errors import InputError
-from pifr.methods.chain import Chain
 from pifr.methods.rfsme.method import Rfsme
 from pifr.methods.scorers import Cosine
 from pifr.parallel import machines, workers

@@ -1,0 +1,1 @@
+"""How the steps of a method are found, called and chained."""

@@ -1,0 +1,1 @@
+"""Readers for the layouts of users' own data."""

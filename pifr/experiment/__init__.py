@@ -1,1 +1,0 @@
-"""Protocols, their splits, the runner and its cache."""

@@ -1,0 +1,1 @@
+"""Protocol files: what they may say, and reading and writing them."""

@@ -1,0 +1,1 @@
+"""Enrolling people, and naming the people in new images."""

@@ -1,0 +1,1 @@
+"""A result's attempts, and the figures, intervals and tests that follow from them."""

@@ -1,0 +1,94 @@
+"""From images to features: the landmarks stage where a recipe needs it, and then the features stage."""
+
+import logging
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+from pifr.datasets.dataset import Dataset
+from pifr.features.recipe import Recipe
+from pifr.features.stage import complete, extract_features, is_cacheable, needs_landmarks, needs_points
+from pifr.features.store import FeatureSet
+from pifr.images import digest_files
+from pifr.io.files import cache_folder, scratch_folder
+from pifr.landmarks.registry import DETECTORS
+from pifr.landmarks.stage import FaceSources, Finder
+from pifr.landmarks.store import LandmarkSet
+from pifr.runner import cache
+from pifr.runner.own_data import with_own_boxes
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Extraction:
+    """Work is reused from the cache where that `keeps` it and pifr's own code made it. The rest goes to `scratch`."""
+
+    scratch: Path
+    keeps: bool
+    _digests: dict[str, str] = field(default_factory=dict)
+
+    def landmarks(self, dataset: Dataset, sources: FaceSources) -> LandmarkSet:
+        finder = Finder(dataset, sources)
+
+        def find(path: Path) -> LandmarkSet:
+            logger.info("finding landmarks in %d images of %s", len(dataset.samples), dataset.label)
+            return finder.write(path)
+
+        if not self.keeps or finder.detector not in (None, *DETECTORS.builtin):
+            return find(self.new_file())
+        return _kept(cache.entry_path("landmarks", self._content(dataset), finder.key), LandmarkSet.load, find)
+
+    def features(
+        self, dataset: Dataset, recipe: Recipe, landmarks: LandmarkSet | None, models: Path | None
+    ) -> FeatureSet:
+        def describe(path: Path) -> FeatureSet:
+            logger.info("describing %d images of %s by %s", len(dataset.samples), dataset.label, recipe.extractor)
+            return extract_features(dataset, recipe, path, landmarks, models)
+
+        if not self.keeps or not is_cacheable(recipe):
+            return describe(self.new_file())
+        key = self._content(dataset), recipe.model_dump(mode="json"), landmarks and landmarks.content_hash
+        return _kept(cache.entry_path("features", *key), FeatureSet.load, describe)
+
+    def described(
+        self,
+        dataset: Dataset,
+        recipe: Recipe,
+        sources: FaceSources,
+        found: LandmarkSet | None,
+        output: Path | None = None,
+    ) -> tuple[FeatureSet, LandmarkSet | None]:
+        """Both stages for one recipe, on the landmarks that were `found`, or else those of the recipe's detector."""
+        recipe = complete(with_own_boxes(recipe, dataset), bool(found or sources.annotations))
+        if found is None and needs_landmarks(recipe, None if sources.annotations else dataset):
+            detector = recipe.detector or sources.detector
+            found = self.landmarks(dataset, replace(sources, needs_points=needs_points(recipe), detector=detector))
+        return extract_features(dataset, recipe, output or self.new_file(), found, sources.models), found
+
+    def new_file(self) -> Path:
+        return self.scratch / f"{uuid.uuid4().hex}.npz"
+
+    def _content(self, dataset: Dataset) -> str:
+        """Stands for the images' names and bytes. Each file is read once, however many recipes use it."""
+        files = dataset.files()
+        new = [file for file in files if file not in self._digests]
+        self._digests.update(zip(new, digest_files(new).tolist(), strict=True))
+        return cache.fingerprint(dataset.name, dataset.samples["id"].tolist(), [self._digests[file] for file in files])
+
+
+@contextmanager
+def extraction(keeps: bool) -> Iterator[Extraction]:
+    """A cluster's workers can reach the cache, and a stage command must work where there is none."""
+    with scratch_folder(cache_folder() if keeps else Path(tempfile.gettempdir())) as scratch:
+        yield Extraction(scratch, keeps)
+
+
+def _kept(entry: Path, load: Callable[[Path], T], make: Callable[[Path], T]) -> T:
+    return cache.load_entry(entry, load) or make(entry)

@@ -1,0 +1,1 @@
+"""What is tested: identification or verification."""
