@@ -14,7 +14,7 @@ from tabulate import tabulate
 from benchmarks.harness import Measured, Row
 from pifr.errors import UnavailableError
 
-SUITES = ("features", "landmarks", "metrics", "dpfd", "rfsme", "rivals", "commands", "scale")
+SUITES = ("features", "landmarks", "metrics", "dpfd", "rfsme", "rivals", "commands", "sets", "scale")
 HEADERS = ("Work", "Input", "Against", "Theirs", "pifr", "Ratio", "Target", "Answers", "Note")
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pifr.methods.batch import Batch
+from pifr.chain.batch import Batch
 
 BLOCKS, BLOCK_WIDTH = 15, 128
 POSES = "-30", "0", "30"

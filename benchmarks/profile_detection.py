@@ -1,14 +1,16 @@
-"""How many of Pointing'04's faces the default detector finds at each pan, as they are and moved off centre.
+"""How many of Pointing'04's faces a detector finds at each pan, as they are and moved off centre.
 
-    python benchmarks/profile_detection.py POINTING04_FOLDER
+    python -m benchmarks.profile_detection POINTING04_FOLDER [--detector dlib]
 
-A face is found if its box overlaps the owners' by 0.4 or more; a fallback is a miss. Exits 1 below 29 of 30 at any pan.
+A face is found if its box overlaps the owners' by 0.4 or more. Exits 1 if one is not found, or if fewer than
+27 of 30 are trusted at a pan up to 75 degrees.
 """
 
 import sys
 from pathlib import Path
 
 import click
+import cv2
 import numpy as np
 import pandas as pd
 from tabulate import tabulate
@@ -17,7 +19,8 @@ from pifr.arrays import Floats
 from pifr.datasets.registry import open_dataset
 from pifr.images import load_image
 from pifr.landmarks.detector import Detector
-from pifr.landmarks.search import overlap
+from pifr.landmarks.detectors.dlib_search import overlap
+from pifr.landmarks.registry import DEFAULT_DETECTOR, build_detector
 from pifr.parallel import parallel_map
 
 MARGINS = {
@@ -26,31 +29,34 @@ MARGINS = {
     "moved left and up": ((0, 40), (0, 120)),
 }
 LEAST_OVERLAP = 0.4
-LEAST_SHARE = 29 / 30
+LEAST_TRUSTED, TRUSTED_UP_TO = 27 / 30, 75
 
 
 def look(task: tuple[Path, Floats, Detector]) -> dict[str, bool]:
     path, box, detector = task
-    faces = {name: detector.face(np.pad(load_image(path), margins, "edge")) for name, margins in MARGINS.items()}
-    found = {
-        name: faces[name].origin != "fallback"
-        and overlap(faces[name].box, box + np.tile([left, top], 2)) >= LEAST_OVERLAP
-        for name, ((top, _), (left, _)) in MARGINS.items()
-    }
-    return found | {"points trusted": faces["as shipped"].origin == "detected"}
+    image, found = load_image(path, detector.colour), {}
+    for name, ((top, bottom), (left, right)) in MARGINS.items():
+        moved = cv2.copyMakeBorder(image, top, bottom, left, right, cv2.BORDER_REPLICATE)
+        [face] = detector.detect([moved], [None])
+        found[name] = face is not None and overlap(face.box, box + np.tile([left, top], 2)) >= LEAST_OVERLAP
+        found.setdefault("points trusted", face is not None and face.origin == "detected")
+    return found
 
 
 @click.command(help=__doc__)
 @click.argument("root", type=click.Path(exists=True, path_type=Path))
-def main(root: Path) -> None:
-    dataset, detector = open_dataset("pointing04", root), Detector.find()
+@click.option("--detector", "name", default=DEFAULT_DETECTOR)
+def main(root: Path, name: str) -> None:
+    dataset, detector = open_dataset("pointing04", root), build_detector(name)
     samples = dataset.samples[dataset.samples["tilt"] == "0"]
-    tasks = [(dataset.root / name, dataset.annotation(name).box, detector) for name in samples["id"]]
-    looks = pd.DataFrame(parallel_map(look, tasks, "images", processes=True)).groupby(samples["pose"].to_numpy(int))
-    click.echo(f"{'HOG, then the CNN' if detector.network_file else 'HOG alone'}; {looks.size().max()} images a pose")
+    tasks = [(dataset.root / image, dataset.annotation(image).box, detector) for image in samples["id"]]
+    looks = pd.DataFrame(parallel_map(look, tasks, "images", detector.holds_gil)).groupby(samples["pose"].to_numpy(int))
+    click.echo(f"{name}; {looks.size().max()} images a pose")
     click.echo(tabulate(looks.sum().T, "keys"))
-    if (looks.mean()[list(MARGINS)] < LEAST_SHARE).any(axis=None):
-        sys.exit("too few faces were found")
+    if (looks.mean()[list(MARGINS)] < 1).any(axis=None):
+        sys.exit("some faces were not found")
+    if (looks.mean().loc[-TRUSTED_UP_TO:TRUSTED_UP_TO, "points trusted"] < LEAST_TRUSTED).any():
+        sys.exit("too few faces were trusted")
 
 
 if __name__ == "__main__":

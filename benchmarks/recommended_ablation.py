@@ -1,6 +1,6 @@
 """What each part of the recommended recipe gives, on pairs that no official list has.
 
-    python benchmarks/recommended_ablation.py lfw-view2|cfp-fp FOLDER
+    python -m benchmarks.recommended_ablation lfw-view2|cfp-fp FOLDER
 
 The people of folds 1 to 3 are tested and the others train. Every pair is drawn afresh, a person at a time as in the
 official lists. The threshold comes from the training people, as in the protocol.
@@ -17,11 +17,11 @@ from tabulate import tabulate
 from pifr.datasets.dataset import Dataset
 from pifr.datasets.pairs import pair_table
 from pifr.datasets.registry import open_dataset
-from pifr.experiment.plan import make_plan
-from pifr.experiment.protocol import Protocol, Row
-from pifr.experiment.protocol_files import load_protocol
-from pifr.experiment.runner import prepare_jobs
-from pifr.experiment.training import Trainer
+from pifr.protocol.loading import load_protocol
+from pifr.protocol.schema import Protocol, Row
+from pifr.runner.jobs import prepared
+from pifr.runner.plan import make_plan
+from pifr.runner.training import Trainer
 
 TESTED_FOLDS = ["1", "2", "3"]
 MATCHES_PER_FOLD = 2000
@@ -60,13 +60,16 @@ def with_tested_folds_as_one(table: pd.DataFrame) -> pd.DataFrame:
 
 def ablated(protocol: Protocol) -> Protocol:
     whole = protocol.rows["recommended"]
-    recipe, (reduction, metric) = protocol.features[whole.features], whole.steps
-    features = {name: recipe.model_copy(update={"parameters": values}) for name, values in FEATURES.items()}
+    recipe, (reduction, *_, metric) = protocol.features[whole.features], whole.steps
+    features = {
+        name: recipe.model_copy(update={"parameters": {"at": "landmarks"} | values})
+        for name, values in FEATURES.items()
+    }
     steps = {name: [reduction, metric | values] for name, values in PARAMETERS.items()}
     steps |= {"plain PCA to 1000": [{"step": "pca", "components": 1000}, metric], "no training": []}
-    rows = {name: Row(features=name, steps=whole.steps) for name in FEATURES}
+    rows = {name: Row(features=name, steps=[reduction, metric]) for name in FEATURES}
     rows |= {name: Row(features="whole", steps=chain) for name, chain in steps.items()}
-    return protocol.model_copy(update={"features": features, "rows": rows})
+    return protocol.model_copy(update={"features": features, "rows": rows, "detector": "dlib"})
 
 
 @click.command(help=__doc__)
@@ -79,9 +82,8 @@ def main(name: str, root: Path) -> None:
         dataset, samples=with_tested_folds_as_one(dataset.samples), pairs=with_tested_folds_as_one(dataset.pairs)
     )
     plan = make_plan(protocol, {dataset.name: dataset})
-    plan.splits["main"] = plan.splits["main"][:1]
-    jobs = prepare_jobs(plan, 0, None)
-    rows = [(job.row_id, 100 * Trainer(job.split, job.source).figures(job.row)[0]) for job in jobs]
+    with prepared(replace(plan, splits={"main": plan.splits["main"][:1]})) as ready:
+        rows = [(job.row_id, 100 * Trainer(job.split, job.lookup).figures(job.row)[0]) for job in ready.jobs]
     print(tabulate(rows, ["variant", "accuracy (%)"], floatfmt=".1f"))
 
 

@@ -1,7 +1,8 @@
 """RF-SME training: the time to the objective of 400 float32 L-BFGS iterations of PyTorch, at the paper's three shapes.
 
 The two sides agree if PyTorch finds pifr's weights to have the objective that pifr reports, and that is no higher than
-its own. The target also asks that pifr be no less accurate on held-out people.
+its own. The target also asks that pifr be no less accurate on held-out people. Much of that ratio comes from
+pifr's closed-form start, so a second row times PyTorch to the same objective from that start.
 """
 
 import os
@@ -38,12 +39,13 @@ def shape_rows(name: str, shape: Shape) -> Iterator[Row]:
     first = _fitting(train, shape.parameters, 1)()
     theirs = measure(partial(_descending, first, train), repeats=1)
     reference = Reference(first, train)
-    goal = reference.mean_objective(theirs.answer)
+    goals = reference.objectives(theirs.answer)
+    goal = np.mean(goals)
     iterations = fewest_iterations(lambda count: _fitting(train, shape.parameters, count)().objective_.mean() <= goal)
     ours = measure(partial(_fitting, train, shape.parameters, iterations), repeats=1)
 
     model = ours.answer
-    objective = reference.mean_objective(weights_of(model))
+    objective = np.mean(reference.objectives(weights_of(model)))
     accuracy = rank_one(model, model.transform(held_out.features, held_out.poses))
     their_accuracy = rank_one(model, reference.codes(theirs.answer, held_out))
     agreement = Agreement(
@@ -56,6 +58,14 @@ def shape_rows(name: str, shape: Shape) -> Iterator[Row]:
     yield Row(
         f"RF-SME, train, {name}", size, ours, f"PyTorch, {ITERATIONS} iterations", theirs, agreement, 10, note=note
     )
+
+    started = measure(partial(_descending, first, train, goals), repeats=1)
+    reached = np.mean(reference.objectives(started.answer))
+    detail = f"objective {objective:.3f} against {reached:.3f}"
+    note = f"held-out rank-1 {accuracy:.1f} against {rank_one(model, reference.codes(started.answer, held_out)):.1f}"
+    note += f"; PyTorch stopped short of the objective, after {ITERATIONS} iterations" * bool(reached > goal)
+    peer = "PyTorch, from pifr's start"
+    yield Row(f"RF-SME, train, {name}", size, ours, peer, started, Agreement(agreement.holds, detail), 10, note=note)
     yield kernel_row(name, model, train)
 
 
@@ -91,11 +101,11 @@ def _fitting(train: Images, parameters: dict[str, Any], iterations: int) -> Call
     return workers()(lambda: Rfsme(**parameters, iterations=iterations).fit(*train))
 
 
-def _descending(model: Rfsme, train: Images) -> Callable[[], Any]:
+def _descending(model: Rfsme, train: Images, goals: list[float] | None = None) -> Callable[[], Any]:
     os.environ["THP_MEM_ALLOC_ENABLE"] = "1"  # huge pages, which NumPy asks for by default
     from benchmarks.rfsme_reference import Reference
 
-    return Reference(model, train).train_all
+    return partial(Reference(model, train).train_all, goals)
 
 
 def _differentiating(poses: int, images: int, rank: int, hidden: int, subjects: int, outputs: int) -> Callable[[], Any]:

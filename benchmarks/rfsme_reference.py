@@ -1,6 +1,7 @@
-"""The RF-SME paper's equations in PyTorch, minimised by its L-BFGS from random weights."""
+"""The RF-SME paper's equations in PyTorch, minimised by its L-BFGS from random weights or from pifr's start."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,9 +12,18 @@ from benchmarks.rfsme_inputs import Images
 from pifr.arrays import Floats
 from pifr.methods.rfsme.encoder import random_faces
 from pifr.methods.rfsme.method import Rfsme
-from pifr.parallel import worker_count
+from pifr.methods.rfsme.network import Examples
+from pifr.methods.rfsme.start import PrincipalCoordinates
+from pifr.numerics.linalg import product
+from pifr.parallel import worker_count, workers
 
 ITERATIONS = 400
+
+Encoder = list[torch.Tensor]
+
+
+class _Reached(Exception):
+    """The one way to stop PyTorch's L-BFGS at an objective."""
 
 
 class Reference:
@@ -37,20 +47,46 @@ class Reference:
         first_norm = sum(matrix.abs().sum() for matrix in first)
         return error + self.model.lambda1 * first_norm + self.model.lambda2 * second.abs().sum()
 
-    def train_all(self) -> list[list[torch.Tensor]]:
-        """Encoders share the cores out among them, which wastes less than working on one at a time."""
-        encoders = len(self.model.second_)
-        torch.set_num_threads(max(1, worker_count() // encoders))
-        with ThreadPoolExecutor(worker_count()) as pool:
-            return list(pool.map(self.train, range(encoders)))
+    def train_all(self, goals: list[float] | None = None) -> list[Encoder]:
+        """From random weights; or from pifr's closed-form start, until each encoder's objective is at its goal.
 
-    def train(self, encoder: int) -> list[torch.Tensor]:
-        torch.set_flush_denormal(True)
+        Encoders share the cores out among them, which wastes less than working on one at a time.
+        """
+        encoders = range(len(self.model.second_))
+        starts = self.linear_starts() if goals else map(self.random_start, encoders)
+        torch.set_num_threads(max(1, worker_count() // len(encoders)))
+        with ThreadPoolExecutor(worker_count()) as pool:
+            return list(pool.map(self.train, encoders, starts, goals or [0.0] * len(encoders)))
+
+    def random_start(self, encoder: int) -> Encoder:
         uniform = partial(torch.nn.init.xavier_uniform_, generator=torch.Generator().manual_seed(encoder))
         _, hidden, outputs = self.model.second_.shape
         first = [uniform(torch.empty(self.model.width_, hidden)) for _ in self.groups]
-        second = uniform(torch.empty(hidden, outputs))
-        weights = [*first, torch.zeros(len(first), hidden), second, torch.zeros(outputs)]
+        return [*first, torch.zeros(len(first), hidden), uniform(torch.empty(hidden, outputs)), torch.zeros(outputs)]
+
+    @workers()
+    def linear_starts(self) -> list[Encoder]:
+        """Computed by pifr's own code, whose inputs and hidden values are centred."""
+        model, subjects, shares = self.model, self.subjects.numpy(), self.shares.numpy()
+        inputs = [values.numpy() for _, values in self.groups]
+        means = [
+            share @ values / share.sum()
+            for share, values in zip(Examples(inputs, subjects, shares).split(shares), inputs, strict=True)
+        ]
+        principal = PrincipalCoordinates(Examples(list(map(np.subtract, inputs, means)), subjects, shares), model.ridge)
+        encoders, hidden, outputs = model.second_.shape
+        starts = []
+        for encoder in range(encoders):
+            targets = random_faces(0, encoder, (subjects.max() + 1, outputs))
+            start = principal.linear_start(targets, hidden, model.gain, np.random.default_rng([0, encoder, 1]))
+            first = list(map(product, principal.axes, start.first))
+            first_bias = start.first_bias - np.stack(list(map(np.matmul, means, first)))
+            arrays = *first, first_bias, start.second, start.second_bias - start.second.sum(axis=0) / 2
+            starts.append([torch.tensor(array) for array in arrays])
+        return starts
+
+    def train(self, encoder: int, weights: Encoder, goal: float) -> Encoder:
+        torch.set_flush_denormal(True)
         optimiser = torch.optim.LBFGS(
             [matrix.requires_grad_() for matrix in weights],
             max_iter=ITERATIONS,
@@ -65,16 +101,19 @@ class Reference:
         def evaluate() -> torch.Tensor:
             optimiser.zero_grad()
             value = self.objective(weights, targets)
+            if value <= goal:
+                raise _Reached
             value.backward()
             return value
 
-        optimiser.step(evaluate)
+        with suppress(_Reached):
+            optimiser.step(evaluate)
         return [matrix.detach() for matrix in weights]
 
-    def mean_objective(self, encoders: list[list[torch.Tensor]]) -> float:
-        return float(np.mean([self.objective(weights, self.targets(n)) for n, weights in enumerate(encoders)]))
+    def objectives(self, encoders: list[Encoder]) -> list[float]:
+        return [float(self.objective(weights, self.targets(n))) for n, weights in enumerate(encoders)]
 
-    def codes(self, encoders: list[list[torch.Tensor]], images: Images) -> Floats:
+    def codes(self, encoders: list[Encoder], images: Images) -> Floats:
         groups = self._grouped(images)
         codes = np.hstack([_hidden(groups, weights[:-3], weights[-3]).numpy() for weights in encoders])
         return codes[np.argsort(np.concatenate([rows for rows, _ in groups]))]
@@ -88,7 +127,7 @@ def _hidden(groups: list[tuple[Any, torch.Tensor]], first: list[torch.Tensor], b
     return torch.sigmoid(torch.cat([torch.addmm(bias[n], inputs, first[n]) for n, (_, inputs) in enumerate(groups)]))
 
 
-def weights_of(model: Rfsme) -> list[list[torch.Tensor]]:
+def weights_of(model: Rfsme) -> list[Encoder]:
     encoders = []
     for n in range(len(model.second_)):
         first = [model.first_weights(n, pose) for pose in range(len(model.poses_))]

@@ -22,8 +22,8 @@ from benchmarks.rivals_tasks import (
     prepared,
     with_pifr,
 )
-from pifr.methods.link import Link
-from pifr.methods.registry import METHODS
+from pifr.chain.link import Link
+from pifr.chain.registry import METHODS
 from pifr.numerics.linalg import unit_rows
 from pifr.numerics.sparse_coding import omp
 
@@ -95,7 +95,7 @@ CASES = [
 
 
 def rows() -> Iterator[Row]:
-    cases = [case for method in METHODS for case in cases_of(method)]
+    cases = [case for method in METHODS.builtin for case in cases_of(method)]
     # Starting a process takes longer than a small case, whose memory is mostly the libraries'. So those share one.
     small = [case for case in cases if not case.large_only]
     ours = measure_together([case.side(with_pifr, SMALL) for case in small])

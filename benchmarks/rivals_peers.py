@@ -17,7 +17,7 @@ from benchmarks.dpfd_reference import flow
 from benchmarks.posed_features import POSES
 from benchmarks.rivals_tasks import Done, Task, with_pifr
 from pifr.arrays import Floats
-from pifr.methods.batch import Batch
+from pifr.chain.batch import Batch
 
 Spec = dict[str, Any]
 
@@ -127,7 +127,7 @@ def with_spams_lasso(task: Task, spec: Spec) -> Done:
         gram, correlations = (np.asfortranarray(matrix.T, np.float32) for matrix in (gram, correlations))
         return spams.lasso(correlations, Q=gram, q=correlations, lambda1=penalty).T.toarray()
 
-    with patch("pifr.methods.coupled_dictionaries.lasso", lasso):
+    with patch("pifr.methods.baselines.coupled_dictionaries.lasso", lasso):
         return with_pifr(task, spec)
 
 

@@ -12,11 +12,10 @@ from typing import Any
 from benchmarks.harness import Measured, Row, measure
 from pifr.api.arguments import protocol_to_run
 from pifr.datasets.synthetic.trees import write_tree
-from pifr.experiment.plan import make_plan, open_data
-from pifr.experiment.runner import prepare_jobs
-from pifr.experiment.scoring import score_split
-from pifr.experiment.training import Trainer
 from pifr.parallel import workers
+from pifr.runner.jobs import prepared
+from pifr.runner.plan import make_plan, open_data
+from pifr.runner.training import Trainer
 
 MOST_TIMES_DPFD = 10
 STAND_INS = {"multipie": (24, (80, 60)), "pie": (16, (80, 61)), "scface": (60, (120, 160))}
@@ -43,8 +42,8 @@ def rows() -> Iterator[Row]:
 def _timing_rows(table: str, settings: dict[str, Any], roots: dict[str, Path], cache: str) -> Callable[[], Counter]:
     os.environ["PIFR_CACHE"] = cache
     protocol = protocol_to_run(table, settings=settings)
-    with workers():
-        jobs = prepare_jobs(make_plan(protocol, open_data(protocol, roots)), 0, None)
+    with workers(), prepared(make_plan(protocol, open_data(protocol, roots))) as ready:
+        jobs = ready.jobs
     import scipy.linalg  # noqa: F401  or the first row to need it would pay for that
 
     @workers()
@@ -52,7 +51,7 @@ def _timing_rows(table: str, settings: dict[str, Any], roots: dict[str, Path], c
         seconds: Counter = Counter()
         for job in jobs:
             started = time.perf_counter()
-            score_split(Trainer(job.split, job.source).fit(job.row), job.split, job.source)
+            Trainer(job.split, job.lookup).test(job.row)
             seconds[job.row_id] += time.perf_counter() - started
         return seconds
 

@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import Measured, Side, measure
 from benchmarks.posed_features import BLOCK_WIDTH, BLOCKS, POSES, posed_features, unseen_images
 from pifr.arrays import Array
-from pifr.methods.batch import Batch
-from pifr.methods.chain import Chain
+from pifr.chain.batch import Batch
+from pifr.chain.chain import Chain
 from pifr.parallel import workers
 
 _FRAME, _RENDERED_PEOPLE = (96, 112), 4
