@@ -36,6 +36,7 @@ def line(row: Row) -> tuple[str, ...]:
 def main(suites: tuple[str, ...]) -> None:
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)  # every side gets all the cores, and the BLAS kernel made for them
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     # Some suites work in another folder.
     os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent.parent)
     for name in {"PIFR_DATA", "PIFR_MODELS", "BOB_PYTHON"} & os.environ.keys():

@@ -136,10 +136,24 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     end_promptly_on_signals()
+    _never_collect_imports()
     try:
         pifr(prog_name="pifr")
     finally:
         gc.freeze()  # Python's last collections over pandas and Numba would take tenths of a second
+
+
+def _never_collect_imports() -> None:
+    """What libraries make as they load is there to stay, and searching it for garbage takes a sixth of the start-up."""
+    loaded = 0
+
+    def freeze_after_imports(*_: object) -> None:
+        nonlocal loaded
+        if loaded != len(sys.modules):
+            loaded = len(sys.modules)
+            gc.freeze()
+
+    gc.callbacks.append(freeze_after_imports)
 
 
 def _reason(error: Exception) -> str:
