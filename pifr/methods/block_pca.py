@@ -10,15 +10,15 @@ from pydantic import NonNegativeInt, PositiveInt
 from pifr.arrays import Floats
 from pifr.chain.step import Step
 from pifr.errors import InputError
-from pifr.numerics.linalg import product, unit_rows
+from pifr.numerics.linalg import row_lengths
 from pifr.numerics.pca import principal_components
-from pifr.parallel import row_blocks
+from pifr.parallel import parallel_map, row_blocks
 
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 512
 
 
 def require_variation(features: Floats) -> None:
-    if not np.ptp(features, axis=0).any():
+    if not any((row != features[0]).any() for row in features):
         raise InputError("the training features are all the same, so nothing can be learned from them")
 
 
@@ -43,14 +43,15 @@ class BlockPca(Step):
             return self
         groups = min(self.groups, blocks)
         edges = np.arange(groups + 1) * blocks // groups
-        runs, found = [], []
-        for start, stop in pairwise(edges.tolist()):
-            rows = self._normalised(features, start, stop)
-            if rows.any():
-                runs.append((start, stop))
-                found.append(principal_components(rows, self.components).basis.astype(np.float32))
-            del rows
-        self.runs_ = np.array(runs)
+
+        def basis_of(run: tuple[int, int]) -> Floats | None:
+            rows = self._normalised(features, *run)
+            return principal_components(rows, self.components).basis.astype(np.float32) if rows.any() else None
+
+        runs = list(pairwise(edges.tolist()))
+        bases = list(parallel_map(basis_of, runs))
+        found = [basis for basis in bases if basis is not None]
+        self.runs_ = np.array([run for run, basis in zip(runs, bases, strict=True) if basis is not None])
         self.counts_ = np.array([basis.shape[1] for basis in found])
         self.bases_ = np.concatenate([basis.ravel() for basis in found])
         return self
@@ -60,16 +61,17 @@ class BlockPca(Step):
             return self._normalised(features, 0, len(self.mean_))
         sizes = np.diff(self.runs_).ravel() * self.mean_.shape[1] * self.counts_
         bases = np.split(self.bases_, np.cumsum(sizes)[:-1])
-        return np.hstack(
-            [
-                product(self._normalised(features, *run), basis.reshape(-1, count))
-                for run, basis, count in zip(self.runs_, bases, self.counts_, strict=True)
-            ]
-        )
+
+        def shortened(rows: slice) -> Floats:
+            runs = zip(self.runs_, bases, self.counts_, strict=True)
+            return np.hstack(
+                [self._normalised(features[rows], *run) @ basis.reshape(-1, count) for run, basis, count in runs]
+            )
+
+        return np.concatenate(list(parallel_map(shortened, row_blocks(len(features), _ROWS_AT_ONCE))))
 
     def _normalised(self, features: Floats, start: int, stop: int) -> Floats:
         blocks = features.reshape(len(features), *self.mean_.shape)[:, start:stop]
         centred = blocks - self.mean_[start:stop]
-        for rows in row_blocks(len(centred), _ROWS_AT_ONCE):  # spares a second copy of the training set
-            centred[rows] = unit_rows(centred[rows])
+        centred /= row_lengths(centred)
         return centred.reshape(len(features), -1)

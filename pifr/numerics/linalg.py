@@ -17,6 +17,8 @@ _KERNEL_ROWS = 32  # BLAS works on this many, or a divisor of it, at once; it is
 _THREADED_FROM_OPERATIONS = 2e8
 # Smaller matrices would gain less than importing SciPy costs.
 _SCIPY_FROM = 200
+_ALWAYS_SCIPY_FROM = 1200  # even if most eigenvectors are wanted
+_LAPACK_BLOCK = 64
 
 
 def product(left: Floats, right: Floats, out: Floats | None = None) -> Floats:
@@ -69,18 +71,37 @@ def svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
     return left, values, right
 
 
-def eigh_descending(symmetric: Floats, count: int | None = None) -> tuple[Floats, Floats]:
-    """The `count` largest eigenvalues or all of them, falling, and their eigenvectors as columns, in float64."""
-    if count is not None and len(symmetric) >= max(3 * count, _SCIPY_FROM):
-        with suppress(np.linalg.LinAlgError), _scipy_linalg() as scipy:  # it can fail on tight clusters
-            top = len(symmetric) - count, len(symmetric) - 1
-            values, vectors = scipy.eigh(
-                symmetric.astype(np.float64, copy=False), subset_by_index=top, check_finite=False
-            )
-            if len(values) == count:
-                return values[::-1], np.ascontiguousarray(vectors[:, ::-1])
-    values, vectors = np.linalg.eigh(symmetric.astype(np.float64, copy=False))
-    return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
+def eigh_descending(symmetric: Floats, count: int | None = None, single: bool = False) -> tuple[Floats, Floats]:
+    """The `count` largest eigenvalues or all of them, falling, and their eigenvectors as columns, in float64.
+
+    With `single`, seven digits of the largest eigenvalue are enough. The vectors are orthonormal in full all the same.
+    """
+    size = len(symmetric)
+    if count is None or size < _SCIPY_FROM or (size < 3 * count and size < _ALWAYS_SCIPY_FROM):
+        values, vectors = np.linalg.eigh(symmetric.astype(np.float64, copy=False))
+        return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
+    values, vectors = _top_eigenpairs(symmetric.astype(np.float32 if single else np.float64, copy=False), count)
+    return values[::-1].astype(np.float64), fully_orthonormal(np.ascontiguousarray(vectors[:, ::-1]))
+
+
+def fully_orthonormal(columns: Floats) -> Floats:
+    """In float64, from columns that are orthonormal but for rounding. A Newton-Schulz step squares their error."""
+    if columns.dtype == np.float64:
+        return columns
+    columns = columns.astype(np.float64)
+    return product(columns, 1.5 * np.eye(columns.shape[1]) - 0.5 * gram(columns))
+
+
+def _top_eigenpairs(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
+    """The steps of LAPACK's `syevd`, but only the wanted vectors are turned back. Its subset solvers are slower."""
+    with _scipy_linalg() as scipy:
+        reduce, turn_back = scipy.get_lapack_funcs(("sytrd", "ormqr"), [symmetric])
+        work = _LAPACK_BLOCK * (len(symmetric) + 2 * _LAPACK_BLOCK)
+        reflectors, diagonal, beside, scales, _ = reduce(symmetric.T, lower=1, lwork=work)
+        values, vectors = scipy.eigh_tridiagonal(diagonal, beside, lapack_driver="stevd")
+        vectors = vectors[:, -count:]
+        vectors[1:] = turn_back("L", "N", reflectors[1:, :-1], scales, vectors[1:], work)[0]
+    return values[-count:], vectors
 
 
 def with_fixed_signs(columns: Floats) -> Floats:
@@ -122,8 +143,13 @@ def generalised_eigh(numerator: Floats, denominator: Floats) -> tuple[Floats, Fl
 
 def unit_rows(rows: Floats) -> Floats:
     """Scale the last axis to length 1; a zero row stays zero."""
+    return rows / row_lengths(rows)
+
+
+def row_lengths(rows: Floats) -> Floats:
+    """What `unit_rows` divides by: the length along the last axis, which stays, or 1 for a zero row."""
     lengths = np.sqrt(np.einsum("...i,...i->...", rows, rows))[..., None]
-    return rows / np.where(lengths > 0, lengths, 1)
+    return np.where(lengths > 0, lengths, 1)
 
 
 @contextmanager

@@ -45,7 +45,6 @@ def test_large_problems_have_one_answer_whether_or_not_the_quick_solvers_succeed
         raise np.linalg.LinAlgError
 
     if fails:
-        monkeypatch.setattr(scipy.linalg, "eigh", fail)
         monkeypatch.setattr(scipy.linalg, "cho_factor", fail)
     rows = np.random.default_rng(0).normal(size=(300, 210))
     matrix = rows.T @ rows
@@ -68,12 +67,13 @@ def test_large_problems_have_one_answer_whether_or_not_the_quick_solvers_succeed
     ids=["spread", "falling", "repeated", "rank one", "zero", "equal"],
 )
 @pytest.mark.parametrize("count", [1, 70])
-def test_the_top_eigenpairs_are_right_for_any_spectrum(spectrum, count):
+@pytest.mark.parametrize(("single", "error"), [(False, 1e-11), (True, 1e-5)])
+def test_the_top_eigenpairs_are_right_for_any_spectrum(spectrum, count, single, error):
     rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(210, 210)))[0]
     matrix = rotation * spectrum @ rotation.T
-    values, vectors = linalg.eigh_descending(matrix, count)
-    np.testing.assert_allclose(values, np.sort(spectrum)[::-1][:count], atol=1e-11)
-    np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-10)
+    values, vectors = linalg.eigh_descending(matrix, count, single)
+    np.testing.assert_allclose(values, np.sort(spectrum)[::-1][:count], atol=error)
+    np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=10 * error)
     np.testing.assert_allclose(vectors.T @ vectors, np.eye(count), atol=1e-10)
 
 
