@@ -32,6 +32,8 @@ def synthesize(
     subjects: int | None = None,
     size: str | tuple[int, int] | None = None,
     every_view: bool = False,
+    real_size: bool = False,
+    landmarks: bool = True,
     pointing04: PathLike | None = None,
 ) -> Path:
     """Write synthetic heads, and return their folder.
@@ -41,13 +43,16 @@ def synthesize(
         output: A new or empty folder, or an earlier stand-in.
         subjects, size: How many people, and the images' width and height.
         every_view: All 13 cameras under every light, not only what the papers use.
+        real_size: Colour images of the licensed dataset's own size.
+        landmarks: Whether to write the true landmarks. Without them, the detector has to find the faces.
         pointing04: Lay out the real Pointing'04 from this folder as Multi-PIE, in place of synthetic heads.
     """
     from pifr.datasets.synthetic.multipie_tree import pointing04_as_multipie
     from pifr.datasets.synthetic.trees import write_tree
 
     if pointing04 is None:
-        return write_tree(layout, Path(output), subjects, checked(Recipe, extractor="", size=size).size, every_view)
-    if layout != "multipie" or subjects or size or every_view:
+        size = checked(Recipe, extractor="", size=size).size
+        return write_tree(layout, Path(output), subjects, size, every_view, real_size, landmarks)
+    if layout != "multipie" or subjects or size or every_view or real_size or not landmarks:
         raise InputError("--from-pointing04 goes with the layout multipie and no other option")
     return pointing04_as_multipie(Path(pointing04), Path(output))

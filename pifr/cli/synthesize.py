@@ -16,6 +16,14 @@ from pifr.cli import options
     "--subjects", type=click.IntRange(min=1), help="How many people to draw. [default: as many as the real dataset has]"
 )
 @click.option("--size", metavar="WxH", help="The size of the images.")
+@click.option(
+    "--real-size", is_flag=True, help="Write colour images of the licensed dataset's own size. Multi-PIE's take 14 GB."
+)
+@click.option(
+    "--landmarks/--no-landmarks",
+    default=True,
+    help="Write the true landmarks, or leave the faces to the detector. [default: write them]",
+)
 @click.option("--every-view", is_flag=True, help="Draw all 13 cameras under every light, not only what the papers use.")
 @click.option(
     "--from-pointing04",

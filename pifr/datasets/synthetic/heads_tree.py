@@ -29,4 +29,5 @@ def write_heads(shoot: Shoot) -> None:
     rows = [row for own_rows in shoot.each(write_subject, subjects) for row in own_rows]
     lines = ["path,subject,pose,light,split", *(",".join(cells) for cells, _ in rows), ""]
     (shoot.folder / MANIFEST_FILE).write_text("\n".join(lines), "utf-8")
-    write_marks(shoot.folder, {cells[0]: annotation for cells, annotation in rows})
+    if shoot.landmarks:
+        write_marks(shoot.folder, {cells[0]: annotation for cells, annotation in rows})

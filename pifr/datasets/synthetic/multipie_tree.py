@@ -96,6 +96,7 @@ def write_multipie(shoot: Shoot) -> None:
                         shoot.save(
                             view.image(_LIGHTS[shot], shot), _image_path(subject, session, camera, shot) + ".png"
                         )
+                if shots and shoot.landmarks:
                     name = Path(_image_path(subject, session, camera, _FRONTAL_FLASH)).name
                     label = shoot.folder / "MPie_Labels" / "labels" / camera.replace("_", "") / f"{name}_lm.mat"
                     write_file(label, _label(view.points, yaw))

@@ -34,4 +34,5 @@ def write_pie(shoot: Shoot) -> None:
         return marks
 
     written = shoot.each(write_subject, shoot.choose(_IDS))
-    write_marks(shoot.folder, {path: mark for marks in written for path, mark in marks.items()})
+    if shoot.landmarks:
+        write_marks(shoot.folder, {path: mark for marks in written for path, mark in marks.items()})

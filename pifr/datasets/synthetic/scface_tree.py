@@ -35,7 +35,8 @@ def write_scface(shoot: Shoot) -> None:
         return lines
 
     written = shoot.each(write_subject, shoot.choose(_IDS))
-    (shoot.folder / "all.txt").write_bytes("".join(line for lines in written for line in lines).encode())
+    if shoot.landmarks:
+        (shoot.folder / "all.txt").write_bytes("".join(line for lines in written for line in lines).encode())
 
 
 def _coordinates(name: str, view: View) -> str:

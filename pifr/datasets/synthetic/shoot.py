@@ -15,6 +15,8 @@ from pifr.parallel import parallel_map
 
 Output = TypeVar("Output")
 
+_SEPIA = np.rint(255 * (np.arange(256)[:, None, None] / 255) ** np.array([1.3, 1.05, 0.8])).astype(np.uint8)  # BGR
+
 
 @dataclass(frozen=True)
 class Shoot:
@@ -24,6 +26,8 @@ class Shoot:
     subjects: int | None
     size: tuple[int, int]
     every_view: bool
+    colour: bool
+    landmarks: bool
 
     def count(self, default: int, most: int) -> int:
         count = default if self.subjects is None else self.subjects
@@ -41,6 +45,7 @@ class Shoot:
 
     def save(self, image: Pixels, *paths: str) -> None:
         """Write the image under each path, in the format of their suffix."""
-        content = cv2.imencode(Path(paths[0]).suffix.lower(), image)[1].tobytes()
+        pixels = cv2.applyColorMap(image, _SEPIA) if self.colour else image
+        content = cv2.imencode(Path(paths[0]).suffix.lower(), pixels)[1].tobytes()
         for path in paths:
             write_file(self.folder / path, content)

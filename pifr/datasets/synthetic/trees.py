@@ -17,6 +17,7 @@ LAYOUTS = {
     "pie": (write_pie, (160, 122)),
     "scface": (write_scface, (1200, 1600)),
 }
+REAL_SIZES = {"multipie": (640, 480), "pie": (640, 486), "scface": (1200, 1600)}
 MIN_SIDE, MAX_SIDE = 16, 2048
 
 
@@ -26,16 +27,21 @@ def write_tree(
     subjects: int | None = None,
     size: tuple[int, int] | None = None,
     every_view: bool = False,
+    real_size: bool = False,
+    landmarks: bool = True,
 ) -> Path:
     """Fill `folder`, which must be new, empty or an earlier stand-in, and return it.
 
     By default the tree has all of the dataset's subjects, and the images that the built-in protocols use. `size` is
     (width, height); in SCface it applies to the mugshots. `every_view` asks for all 13 cameras under every light.
+    `real_size` gives images of the owners' size and in three channels, which take as long to read as theirs.
     """
     if layout not in LAYOUTS:
         raise InputError(f"there is no stand-in layout {layout!r}; choose from {', '.join(LAYOUTS)}")
     write, default_size = LAYOUTS[layout]
-    width, height = size or default_size
+    if real_size and (size or layout not in REAL_SIZES):
+        raise InputError(f"--real-size goes with the layouts {', '.join(REAL_SIZES)}, and takes the place of --size")
+    width, height = REAL_SIZES[layout] if real_size else size or default_size
     shorter, longer = sorted((width, height))
     if shorter < MIN_SIDE or longer > min(2 * shorter, MAX_SIDE):
         raise InputError(
@@ -43,5 +49,5 @@ def write_tree(
             f"the other, not {width}x{height}"
         )
     with new_stand_in(folder) as draft:
-        write(Shoot(draft, subjects, (width, height), every_view))
+        write(Shoot(draft, subjects, (width, height), every_view, real_size, landmarks))
     return folder

@@ -177,3 +177,19 @@ def test_pointing04_keeps_its_images_and_boxes_and_swaps_its_sign(tmp_path):
 def test_the_real_pointing04_fills_13_cameras(real_data, tmp_path):
     samples = open_dataset("multipie", pointing04_as_multipie(real_data("pointing04"), tmp_path)).samples
     assert samples.groupby(["subject", "session"])["camera"].nunique().tolist() == [13] * 30
+
+
+@pytest.mark.parametrize(("layout", "size"), [("pie", (640, 486)), ("scface", (1200, 1600)), ("multipie", (640, 480))])
+def test_a_real_size_tree_without_landmarks_has_faces_that_the_detector_finds(layout, size, tmp_path, mesh_models):
+    dataset = open_dataset(layout, write_tree(layout, tmp_path / "tree", 1, real_size=True, landmarks=False))
+    dataset = dataset.subset(dataset.samples.drop_duplicates("pose", keep="last")["id"])
+    assert dataset.stand_in and dataset.annotation is None
+    with Image.open(dataset.paths()[0]) as image:
+        assert (image.size, image.mode) == (size, "RGB")
+    assert not find_landmarks(dataset, tmp_path / "landmarks.npz").missed.any()
+
+
+@pytest.mark.parametrize(("layout", "size"), [("heads", None), ("pie", (64, 64))])
+def test_the_real_size_is_refused_where_it_has_no_meaning(layout, size, tmp_path):
+    with pytest.raises(InputError, match="--real-size goes with"):
+        write_tree(layout, tmp_path, 1, size, real_size=True)
