@@ -5,7 +5,7 @@ import io
 import os
 import struct
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -24,12 +24,31 @@ MAX_FILE_BYTES = 1 << 30
 _SENSOR_BITS = (8, 10, 12, 14, 16)
 _DIGEST_LENGTH = 20
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_STORED_AS_RGB = (b"\x89PNG", b"BM", b"P6")  # a JPEG stores its grey, which differs from that of its colours
 _SEGMENT = struct.Struct(">HHBHHB")  # a marker and a length; in a frame's header, then bits, height, width and channels
 _FRAME_MARKERS, _SCAN_MARKER = (0xFFC0, 0xFFC2), 0xFFDA  # baseline and progressive; the pixels
 _PLAIN_MARKERS = (*_FRAME_MARKERS, 0xFFC4, 0xFFDB, 0xFFDD, 0xFFE0, 0xFFFE)  # tables, restarts, JFIF and comments
 
 # Pillow starts to warn at about half of MAX_PIXELS.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class ImageFile:
+    """An image whose file has been read. It is decoded when first asked for, and not again."""
+
+    def __init__(self, path: File) -> None:
+        self.path, self.content = path, read_file(path)
+        self.digest = digest(self.content)
+        self._decoded: dict[bool, Pixels] = {}
+
+    def pixels(self, colour: bool = False) -> Pixels:
+        """As `load_image` gives them."""
+        if colour not in self._decoded:
+            if True in self._decoded and self.content.startswith(_STORED_AS_RGB):
+                self._decoded[colour] = np.asarray(Image.fromarray(self._decoded[True]).convert("L"))
+            else:
+                self._decoded[colour] = decode(self.content, self.path, colour)
+        return self._decoded[colour]
 
 
 def load_image(path: File, colour: bool = False) -> Pixels:
@@ -45,11 +64,6 @@ def read_file(path: File) -> bytes:
             return stream.readall()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-
-
-def read_files(paths: Sequence[File]) -> Iterator[tuple[bytes, str]]:
-    """Each file's content and digest."""
-    return ((content, digest(content)) for content in map(read_file, paths))
 
 
 def decode(content: bytes, path: File, colour: bool = False) -> Pixels:
@@ -84,7 +98,7 @@ def digest(content: bytes) -> str:
 
 def digest_files(paths: Sequence[File]) -> Texts:
     try:
-        return np.array([found for _, found in read_files(paths)], dtype=f"U{_DIGEST_LENGTH}")
+        return np.array([ImageFile(path).digest for path in paths], dtype=f"U{_DIGEST_LENGTH}")
     except InputError:
         refuse_missing(paths)
         raise
@@ -120,7 +134,9 @@ def _plain_jpeg(content: bytes, colour: bool) -> Pixels | None:
             pixels = cv2.imdecode(
                 np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE
             )
-            return None if pixels is None else np.ascontiguousarray(pixels[..., ::-1] if colour else pixels, np.uint8)
+            if pixels is None:
+                return None
+            return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) if colour else pixels, np.uint8)
         if marker not in _PLAIN_MARKERS or (marker in _FRAME_MARKERS and not fits):
             break
         at += 2 + length
@@ -145,7 +161,7 @@ def _dark_deep_colour(image: Image.Image, content: bytes) -> Array | None:
     """All 16 bits of a colour image whose top two are unused. Pillow keeps only the upper 8."""
     if image.format not in ("PNG", "TIFF", "PPM") or image.mode not in ("RGB", "RGBA"):
         return None
-    if np.asarray(image)[..., :3].max() > 64:
+    if np.asarray(image.getchannel(1)).max() > 64 or np.asarray(image)[..., :3].max() > 64:  # green is a quick test
         return None
     values = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     return values[..., ::-1] if values is not None and values.dtype == np.uint16 else None

@@ -171,3 +171,21 @@ def test_digests_follow_content_and_missing_files_are_named(tmp_path):
 def test_shrinking_does_not_alias():
     stripes = np.tile(np.array([0, 255], np.uint8), (90, 50))
     assert np.abs(resize(stripes, (23, 17))[:, 1:-1] - 127.5).max() < 3
+
+
+@pytest.mark.parametrize(
+    ("suffix", "mode"),
+    [
+        *(("png", mode) for mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")),
+        *((suffix, "RGB") for suffix in ("jpg", "bmp", "ppm", "webp")),
+        ("bmp", "P"),
+        ("tif", "CMYK"),
+    ],
+)
+def test_grey_pixels_are_the_same_after_the_colour_ones(tmp_path, suffix, mode):
+    source = Image.fromarray(np.dstack([RGB, RGB[::-1, :, 0]]))
+    between = "L" if mode == "I;16" else "RGB" if suffix == "bmp" else "RGBA"
+    source.convert(between).convert(mode).save(path := tmp_path / f"image.{suffix}")
+    file = images.ImageFile(path)
+    for colour in (True, False):
+        np.testing.assert_array_equal(file.pixels(colour), load_image(path, colour))

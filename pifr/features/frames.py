@@ -11,7 +11,7 @@ from pifr.datasets.dataset import Dataset
 from pifr.errors import InputError
 from pifr.features.extractor import Extractor
 from pifr.features.recipe import Recipe
-from pifr.images import File, decode, read_files, resize
+from pifr.images import File, ImageFile, resize
 from pifr.landmarks.alignment import five_point_alignment, warp, warp_bilinear
 from pifr.landmarks.faces import Faces
 from pifr.numerics.face_template import MIRRORED
@@ -24,7 +24,9 @@ class Frame(NamedTuple):
     as_it_is: bool  # the image is a crop that was already aligned
 
 
-def cut_frames(paths: Sequence[File], faces: Faces | None, recipe: Recipe, extractor: Extractor) -> Iterator[Frame]:
+def cut_frames(
+    files: Sequence[File | ImageFile], faces: Faces | None, recipe: Recipe, extractor: Extractor
+) -> Iterator[Frame]:
     """Each image's frame under a completed recipe."""
     size = recipe.size
     assert size is not None
@@ -33,8 +35,8 @@ def cut_frames(paths: Sequence[File], faces: Faces | None, recipe: Recipe, extra
         alignments = extractor.align(faces, size)
     elif faces and recipe.frame in ("five-point", "five-point-edge"):
         alignments = five_point_alignment(faces.five_points, size)
-    for row, (path, (content, digest)) in enumerate(zip(paths, read_files(paths), strict=True)):
-        image, points = decode(content, path, extractor.colour), None
+    for row, file in enumerate(file if isinstance(file, ImageFile) else ImageFile(file) for file in files):
+        path, digest, image, points = file.path, file.digest, file.pixels(extractor.colour), None
         given_points = faces is not None and faces.origin[row] in ("annotated", "fitted")
         as_it_is = recipe.frame == extractor.face_frame and image.shape[1::-1] == size and not given_points
         if alignments is not None and not as_it_is:

@@ -5,7 +5,7 @@ import json
 import logging
 import math
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from pifr.datasets.dataset import Dataset
 from pifr.errors import InputError, some_of
 from pifr.features.describer import Describer
 from pifr.features.extractor import Extractor
-from pifr.features.frames import all_aligned, cut_frames
+from pifr.features.frames import Frame, all_aligned, cut_frames
 from pifr.features.recipe import Recipe, Size
 from pifr.features.registry import EXTRACTORS, build_extractor
 from pifr.features.store import IMPORTED, FeatureSet
@@ -36,6 +36,15 @@ _SIZE: TypeAdapter[tuple[int, int]] = TypeAdapter(Size)
 _BLOCK_BYTES = 16 << 20
 _LEAST_BLOCKS = 16  # so that a few large images still reach every worker
 _PART_BYTES = 1 << 30  # workers never run further ahead of the disk than this
+
+
+class _Task(NamedTuple):
+    files: Sequence[str]
+    faces: Faces | None
+    frames: Sequence[Frame | None]  # where they have been cut already
+
+    def part(self, rows: slice) -> "_Task":
+        return _Task(self.files[rows], self.faces and self.faces[rows], self.frames[rows])
 
 
 class _Block(NamedTuple):
@@ -105,14 +114,23 @@ def is_cacheable(recipe: Recipe) -> bool:
 
 
 def extract_features(
-    dataset: Dataset, recipe: Recipe, output: Path, landmarks: LandmarkSet | None = None, models: Path | None = None
+    dataset: Dataset,
+    recipe: Recipe,
+    output: Path,
+    landmarks: LandmarkSet | None = None,
+    models: Path | None = None,
+    frames: Mapping[str, Frame] | None = None,
 ) -> FeatureSet:
-    """Describe every image of `dataset`, writing to `output` as the work goes."""
+    """Describe every image of `dataset`, writing to `output` as the work goes.
+
+    `frames` has those that were already cut, with these landmarks, by sample.
+    """
     recipe = complete(recipe, landmarks is not None).model_copy(update={"detector": landmarks and landmarks.detector})
     files, faces = dataset.files(), faces_for(dataset, recipe, landmarks)
     refuse_missing(files)
     if not files:
         raise InputError("there are no images to describe")
+    whole = _Task(files, faces, list(map((frames or {}).get, dataset.samples["id"].tolist())))
     digests: list[str] = []
     as_they_are: list[bool] = []
     points: list[Floats] = []
@@ -128,8 +146,8 @@ def extract_features(
             yield block.features
 
     with Describer(recipe, models) as describer, artifacts.writing(output, "features") as writer:
-        first = _describe_block(describer, (files[:1], faces and faces[:1])).features
-        block_shape, blocks = first.shape[1:], _describe_blocks(describer, files, faces, first.nbytes)
+        first = _describe_block(describer, whole.part(slice(1))).features
+        block_shape, blocks = first.shape[1:], _describe_blocks(describer, whole, first.nbytes)
         dataset.store(writer)
         with closing(blocks):
             writer.add_rows("features", (len(files), first.size), np.float32, features(blocks))
@@ -165,25 +183,24 @@ def refuse_changed(dataset: Dataset, digests: Texts, landmarks: LandmarkSet) -> 
         raise InputError(f"{some_of(ids[changed])} changed after {landmarks.path} was made; find the landmarks again")
 
 
-def _describe_blocks(
-    describer: Describer, files: Sequence[str], faces: Faces | None, row_bytes: int
-) -> Generator[_Block, None, None]:
+def _describe_blocks(describer: Describer, whole: _Task, row_bytes: int) -> Generator[_Block, None, None]:
     """One batch a task. A network may round differently in another batch, so the workers have no say in its size."""
-    extractor, pixels = describer.extractor, math.prod(describer.recipe.size or ())
+    files, extractor, pixels = whole.files, describer.extractor, math.prod(describer.recipe.size or ())
     images = max(1, min(extractor.batch_size, _BLOCK_BYTES // max(row_bytes, pixels), len(files) // _LEAST_BLOCKS))
     spans = row_blocks(len(files), images)
     parts = row_blocks(len(spans), max(1, _PART_BYTES // (images * row_bytes)))
     for number, part in enumerate(parts, 1):
         yield from parallel_map(
             partial(_describe_block, describer),
-            [(files[span], faces and faces[span]) for span in spans[part]],
+            [whole.part(span) for span in spans[part]],
             "features" if len(parts) == 1 else f"features {number}/{len(parts)}",
             extractor.parallel == "processes",
             remote=True,
         )
 
 
-def _describe_block(describer: Describer, task: tuple[Sequence[str], Faces | None]) -> _Block:
-    frames, marks, digests, as_they_are = zip(*cut_frames(*task, describer.recipe, describer.extractor), strict=True)
+def _describe_block(describer: Describer, task: _Task) -> _Block:
+    cut = task.frames if all(task.frames) else cut_frames(task.files, task.faces, describer.recipe, describer.extractor)
+    frames, marks, digests, as_they_are = zip(*cut, strict=True)
     points = None if marks[0] is None else np.array(marks)
     return _Block(describer.describe(np.array(frames), points), points, digests, as_they_are)

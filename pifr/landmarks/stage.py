@@ -1,18 +1,18 @@
 """The landmarks stage: images in, one face for each out."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from pifr.arrays import Pixels
 from pifr.datasets.dataset import Annotation, Dataset
 from pifr.errors import InputError
-from pifr.images import decode, read_files, refuse_missing
+from pifr.images import ImageFile, refuse_missing
 from pifr.io import artifacts
 from pifr.landmarks.annotations import read_annotations
 from pifr.landmarks.detector import Detector
@@ -48,6 +48,24 @@ class FaceSources:
 USUAL_SOURCES = FaceSources()
 
 
+class Onlooker(Protocol):
+    """Other work on the images that the detector has decoded."""
+
+    @property
+    def uses(self) -> Mapping[str, Callable[[ImageFile, Faces], Any]]:
+        """By sample, a picklable call that a worker makes with the image and its face."""
+
+    def keep(self, sample_id: str, made: Any, /) -> None:
+        """Take what that call returned."""
+
+
+class _Sought(NamedTuple):
+    id: str
+    file: str
+    mark: Annotation | None
+    use: Callable[[ImageFile, Faces], Any] | None
+
+
 def find_landmarks(dataset: Dataset, output: Path, sources: FaceSources = USUAL_SOURCES) -> LandmarkSet:
     """Give each image a face. One with none from any of the sources gets the fallback, and stays in the set."""
     return Finder(dataset, sources).write(output)
@@ -67,6 +85,11 @@ class Finder:
         return self._sources.detector if self._detector else None
 
     @property
+    def has_bare_boxes(self) -> bool:
+        """Whether any face came without points. If none did, `needs_points` changes nothing."""
+        return any(mark and mark.points is None for mark in self._marks)
+
+    @property
     def _inputs(self) -> dict[str, str]:
         found_by = {"detector": self._sources.detector, **self._detector.versions()} if self._detector else {}
         return {"annotations": self._annotations_hash, **found_by}
@@ -76,18 +99,22 @@ class Finder:
         """A hash of all that decides the landmarks, apart from the images and pifr's own code."""
         return hashlib.sha256(repr((self._inputs, self._sources.needs_points)).encode()).hexdigest()[:32]
 
-    def write(self, output: Path) -> LandmarkSet:
+    def write(self, output: Path, onlooker: Onlooker | None = None) -> LandmarkSet:
         files = self._dataset.files()
         refuse_missing(files)
-        images, detector = list(zip(files, self._marks, strict=True)), self._detector
+        ids, detector = self._dataset.samples["id"].tolist(), self._detector
+        images = list(map(_Sought, ids, files, self._marks, map((onlooker.uses if onlooker else {}).get, ids)))
         size = max(_SEARCHED_IMAGES, detector.batch_size) if detector else _ANNOTATED_IMAGES
         tasks = [images[span] for span in row_blocks(len(images), size)]
         find = partial(_find_block, detector, self._sources.needs_points)
         blocks = parallel_map(find, tasks, "landmarks", detector is not None and detector.holds_gil, remote=True)
         digests, found = [], []
-        for block_digests, faces in blocks:
+        for block_digests, faces, made in blocks:
             digests += block_digests
             found.append(vars(faces))
+            if onlooker:
+                for sample_id, thing in made.items():
+                    onlooker.keep(sample_id, thing)
         arrays = {name: np.concatenate([block[name] for block in found]) for name in found[0]}
         with artifacts.writing(output, "landmarks") as writer:
             self._dataset.store(writer)
@@ -102,25 +129,28 @@ def _is_open(mark: Annotation | None, needs_points: bool) -> bool:
 
 
 def _find_block(
-    detector: Detector | None, needs_points: bool, images: list[tuple[str, Annotation | None]]
-) -> tuple[list[str], Faces]:
-    """The images' digests and faces."""
-    digests, faces = [], faces_from_annotations([mark for _, mark in images])
-    waiting: dict[int, Pixels] = {}
-    for row, (content, digest) in enumerate(read_files([file for file, _ in images])):
-        file, mark = images[row]
-        digests.append(digest)
+    detector: Detector | None, needs_points: bool, images: list[_Sought]
+) -> tuple[list[str], Faces, dict[str, Any]]:
+    """The images' digests and faces, and what their uses made."""
+    digests, faces, made = [], faces_from_annotations([sought.mark for sought in images]), {}
+    waiting: dict[int, ImageFile] = {}
+    for row, (_, file, mark, _) in enumerate(images):
+        image = ImageFile(file)
+        digests.append(image.digest)
         if mark:
-            refuse_off_image(mark, content, file)
+            refuse_off_image(mark, image.content, file)
         if detector and _is_open(mark, needs_points):
-            waiting[row] = decode(content, file, detector.colour)
+            waiting[row] = image
         elif mark is None:
-            faces[row] = fallback_face(*decode(content, file).shape[1::-1])
+            faces[row] = fallback_face(*image.pixels().shape[1::-1])
         if detector and waiting and (len(waiting) == detector.batch_size or row == len(images) - 1):
-            found = _detect(detector, list(waiting.values()), [faces.get(place) for place in waiting])
-            faces.update(zip(waiting, found, strict=True))
+            pixels = [image.pixels(detector.colour) for image in waiting.values()]
+            faces.update(zip(waiting, _detect(detector, pixels, [faces.get(place) for place in waiting]), strict=True))
+            for place, image in waiting.items():
+                if use := images[place].use:
+                    made[images[place].id] = use(image, Faces.stack([faces[place]]))
             waiting = {}
-    return digests, Faces.stack([faces[row] for row in range(len(images))])
+    return digests, Faces.stack([faces[row] for row in range(len(images))]), made
 
 
 def _detect(detector: Detector, images: list[Pixels], boxed: list[Face | None]) -> Iterator[Face]:

@@ -1,6 +1,7 @@
 """The features of a plan's rows. Each depends on its own recipe alone, whichever other rows run."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,7 @@ from pifr.features.recipe import Recipe
 from pifr.features.stage import complete, needs_landmarks, needs_points
 from pifr.features.store import FeatureSet
 from pifr.io import artifacts, npz
+from pifr.landmarks.stage import Finder
 from pifr.landmarks.store import LandmarkSet
 from pifr.protocol.columns import ESTIMATED
 from pifr.runner.extraction import Extraction
@@ -37,6 +39,7 @@ class PlanFeatures:
     extraction: Extraction
     with_training: bool = False
     _landmarks: dict[tuple[str, bool], LandmarkSet] = field(default_factory=dict)  # by dataset, and need of points
+    _needs: dict[str, dict[str, bool]] = field(default_factory=dict)  # `_point_needs` by dataset
 
     def lookup(self, name: str) -> FeatureLookup:
         """The features called `name`, for every sample that the rows on them use."""
@@ -69,11 +72,16 @@ class PlanFeatures:
         """Found once for all the recipes that ask the same of a dataset's faces."""
         if not needs_landmarks(part.recipe, None if self.plan.faces[part.dataset.name].annotations else part.dataset):
             return None
-        key = dataset, with_points = part.dataset.name, needs_points(part.recipe)
+        dataset = part.dataset.name
+        if dataset not in self._needs:
+            self._needs[dataset] = self._point_needs(dataset)
+        needs = self._needs[dataset]
+        key = dataset, (with_points := needs_points(part.recipe) or all(needs.values()))
         if key not in self._landmarks:
-            recipes = {name: self.plan.recipe_for(name, dataset) for name in self._samples}
-            alike = [name for name, one in recipes.items() if needs_landmarks(one) and needs_points(one) == with_points]
-            self._landmarks[key] = self._find(pd.concat(self._samples[name] for name in alike), dataset, with_points)
+            alike = [name for name, need in needs.items() if need == with_points]
+            wanted = [one for name in alike for one in self.parts(name) if one.dataset.name == dataset]
+            samples = pd.concat(self._samples[name] for name in alike)
+            self._landmarks[key] = self._find(samples, dataset, with_points, wanted)
         return self._landmarks[key]
 
     def estimates(self, for_all: bool) -> pd.DataFrame | None:
@@ -102,9 +110,24 @@ class PlanFeatures:
             rows[self.plan.rows[row_id].features].append(row_id)
         return {name: self.plan.samples_of(own, self.with_training) for name, own in rows.items()}
 
-    def _find(self, samples: pd.DataFrame, name: str, with_points: bool) -> LandmarkSet:
-        dataset = self.plan.datasets[name].subset(samples.loc[samples["dataset"] == name, "id"])
-        return self.extraction.landmarks(dataset, replace(self.plan.faces[name], needs_points=with_points))
+    def _point_needs(self, dataset: str) -> dict[str, bool]:
+        """For the features that need faces, whether they take those that were found with points."""
+        recipes = {name: self.plan.recipe_for(name, dataset) for name in self._samples}
+        needs = {name: needs_points(recipe) for name, recipe in recipes.items() if needs_landmarks(recipe)}
+        if len(set(needs.values())) < 2:
+            return needs
+        boxed = self._subset(pd.concat(self._samples[name] for name, need in needs.items() if not need), dataset)
+        # A second search would find the same faces, unless a box was given and spares it.
+        if boxed.samples.empty or Finder(boxed, replace(self.plan.faces[dataset], needs_points=False)).has_bare_boxes:
+            return needs
+        return dict.fromkeys(needs, True)
+
+    def _subset(self, samples: pd.DataFrame, name: str) -> Dataset:
+        return self.plan.datasets[name].subset(samples.loc[samples["dataset"] == name, "id"])
+
+    def _find(self, samples: pd.DataFrame, name: str, with_points: bool, wanted: Sequence[Part] = ()) -> LandmarkSet:
+        sources = replace(self.plan.faces[name], needs_points=with_points)
+        return self.extraction.landmarks(self._subset(samples, name), sources, wanted)
 
     def _refuse_shared_rows(self, name: str) -> None:
         """Two datasets may have the same ids, and one row of a file cannot be the features of both their images."""

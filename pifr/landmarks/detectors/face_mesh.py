@@ -82,7 +82,7 @@ class FaceMesh:
         to_image = np.array([[across.real, down.real, origin.real], [across.imag, down.imag, origin.imag]])
         network, to_square = self.network.get(), np.asarray(cv2.invertAffineTransform(to_image), float)
         shown = warp(image, to_square, (_SIDE, _SIDE))
-        network.setInput(cv2.dnn.blobFromImage(shown, 1 / 255))
+        network.setInput(np.array([cv2.split(shown)]) * np.float32(1 / 255))  # blobFromImage takes ten times as long
         values, logit = network.forward(_OUTPUTS)
         values = values.reshape(-1, 3).astype(float)
         # The network counts from the first pixel's corner, and pifr from its centre.

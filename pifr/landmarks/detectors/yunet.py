@@ -53,7 +53,7 @@ class YuNet:
         left, top = (canvas_size - size) // 2
         canvas = np.zeros((canvas_size[1], canvas_size[0], 3), np.uint8)
         scaled = cv2.resize(image, size.tolist(), interpolation=smoothing)
-        canvas[top : top + size[1], left : left + size[0]] = scaled[..., ::-1]
+        canvas[top : top + size[1], left : left + size[0]] = cv2.cvtColor(scaled, cv2.COLOR_RGB2BGR)
         shift, scale = complex(*(canvas_size / 2 - (left, top))), float(extent.max() / side)
         return [
             [
