@@ -77,3 +77,14 @@ lists = [[] for _ in range(100_000)]
 sys.exit(gone() is not None)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_no_module_imports_numba_before_a_kernel_is_called():
+    script = """
+import sys
+from pifr.chain.registry import METHODS
+from pifr.features.registry import EXTRACTORS
+[registry.find(name) for registry in (METHODS, EXTRACTORS) for name in registry.builtin]
+sys.exit("numba" in sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -33,4 +33,4 @@ def test_every_requirement_is_imported(graph):
 def test_only_one_module_asks_numba_to_cache():
     """Numba's own decorator fails in a read-only install with no home folder."""
     sources = (Path(__file__).parent.parent / "pifr").rglob("*.py")
-    assert [path.name for path in sources if "cache=True" in path.read_text("utf-8")] == ["compiled.py"]
+    assert [path.name for path in sources if "cache=True" in path.read_text("utf-8")] == ["stored_kernels.py"]

@@ -1,38 +1,29 @@
-"""Compiling inner loops with Numba."""
+"""Compiling inner loops with Numba, which is slow to import and so waits until one of them is called."""
 
 from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
-
-import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-
-from pifr.io.files import cache_folder
-
-
-class _StoredKernels(FunctionCache):
-    """Numba's own cache first imports all that its compiler knows, SciPy included, which takes a third of a second.
-
-    Compiled code needs only the runtime, and the compiler still makes those imports when it has work to do.
-    """
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`numba.njit` with these options, for a function that frees the interpreter lock and is compiled only once."""
+    return partial(_Kernel, options=options)
 
-    def compiled(function: Callable[..., Any]) -> Any:
-        njit = numba.njit(cache=True, nogil=True, **options)
-        try:
-            dispatcher = njit(function)
-        except RuntimeError:  # Numba can write neither beside pifr's source nor in the home folder
-            numba.config.CACHE_DIR = str(cache_folder() / "numba")
-            dispatcher = njit(function)
-        dispatcher._cache = _StoredKernels(function)
-        return dispatcher
 
-    return compiled
+class _Kernel:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self.py_func, self._options = function, options
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._dispatcher(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What Numba asks of an object that a kernel refers to, so that one kernel can call another."""
+        return self._dispatcher._numba_type_
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        from pifr.numerics.stored_kernels import stored
+
+        return stored(self.py_func, self._options)

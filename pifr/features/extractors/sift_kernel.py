@@ -7,8 +7,8 @@ that nothing reads. Unsigned indices spare Numba its test for negative ones.
 from functools import cache
 
 import numpy as np
-from numba import float32 as f32
-from numba import njit, uint64
+from numpy import float32 as f32
+from numpy import uint64
 
 from pifr.arrays import Array, Floats, Ints, Pixels
 from pifr.numerics.compiled import kernel
@@ -18,7 +18,7 @@ _CLIP = 0.2
 _A1, _A3, _A5, _A7, _A9 = (np.array([0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351]) * 4 / np.pi).astype("f")
 # Parts are only called from compiled code, and wrappers for Python would only add to the time of the first run.
 # No fastmath: a part would then round one way when just compiled, and another when loaded from the cache.
-_part = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_part = kernel(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def sift_descriptors(frames: Pixels, centres: Floats, cell: float, sigma: float, root: bool) -> Floats:
