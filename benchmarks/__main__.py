@@ -14,7 +14,19 @@ from tabulate import tabulate
 from benchmarks.harness import Measured, Row
 from pifr.errors import UnavailableError
 
-SUITES = ("features", "landmarks", "metrics", "dpfd", "rfsme", "rivals", "commands", "sets", "scale")
+SUITES = (
+    "start_up",
+    "features",
+    "landmarks",
+    "photographs",
+    "metrics",
+    "dpfd",
+    "rfsme",
+    "rivals",
+    "commands",
+    "sets",
+    "scale",
+)
 HEADERS = ("Work", "Input", "Against", "Theirs", "pifr", "Ratio", "Target", "Answers", "Note")
 
 
@@ -39,7 +51,7 @@ def main(suites: tuple[str, ...]) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     # Some suites work in another folder.
     os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent.parent)
-    for name in {"PIFR_DATA", "PIFR_MODELS", "BOB_PYTHON"} & os.environ.keys():
+    for name in {"PIFR_DATA", "PIFR_MODELS", "BOB_PYTHON", "OTHER_PIFR"} & os.environ.keys():
         os.environ[name] = os.environ[name] and str(Path(os.environ[name]).expanduser().absolute())
     agreed = True
     for suite in suites or SUITES:
