@@ -26,7 +26,10 @@ class HeadPose(NamedTuple):
 
 def pose_of_mesh(points: Floats) -> HeadPose:
     """The head's pose, given the mesh's (68, 3) points."""
-    raw = pose_of_points(points)
+    return _calibrated(pose_of_points(points))
+
+
+def _calibrated(raw: HeadPose) -> HeadPose:
     yaw, pitch, extra_roll = (float(np.dot(*pair)) for pair in zip(CALIBRATION, calibration_terms(raw), strict=True))
     return HeadPose(min(max(yaw, -90), 90), min(max(pitch, -90), 90), (raw.roll + extra_roll + 180) % 360 - 180)
 
@@ -55,11 +58,12 @@ def hidden_points(points: Floats, surface: Floats) -> Bools:
     point on the far side of the face, surface on the side that the nose points to is enough.
     """
     raw = pose_of_points(points)
-    further = np.exp(1j * np.radians(pose_of_mesh(points).yaw - raw.yaw))
+    further = np.exp(1j * np.radians(_calibrated(raw).yaw - raw.yaw))
     both = np.vstack([points, surface]) / np.linalg.norm(points[8] - points[27])
     level = as_complex(both) * np.exp(-1j * np.radians(raw.roll))
     from_above = (level.real + 1j * both[:, 2]) * further
-    x, y, depth = from_above.real, level.imag, from_above.imag
+    x, y, depth = np.array([from_above.real, level.imag, from_above.imag])  # contiguous, for speed
     in_front = (np.abs(y[68:] - y[:68, None]) < _SAME_HEIGHT) & (depth[68:] < depth[:68, None] - _IN_FRONT)
-    ahead, far_side = (x[68:] - x[:68, None]) * raw.yaw > 0, SHAPE[:, 0] * raw.yaw > 0
+    forward = x * np.sign(raw.yaw)
+    ahead, far_side = forward[68:] > forward[:68, None], SHAPE[:, 0] * raw.yaw > 0
     return np.asarray((in_front & ahead).any(axis=1) & ((in_front & ~ahead).any(axis=1) | far_side))
