@@ -60,6 +60,8 @@ def agree(made: FeatureSet, theirs: Floats) -> Agreement:
 
 
 def rows() -> Iterator[Row]:
+    for path in first_images("lfw", max(SIZES)).paths():
+        path.read_bytes()  # or the first side alone would wait for the disk
     for (name, label, spread, target), count in product(CASES, SIZES):
         with tempfile.TemporaryDirectory() as scratch:
             side = partial(ours, name, count, Path(scratch))
