@@ -112,7 +112,7 @@ class Benchmark:
             self._suite = Suite(_listed(sets), reading, _metrics(metrics), _listed(by), bins, keeps_crops=True)
             if self._suite.unread:  # now, and not after the first epoch
                 raise InputError(_first_of(list(self._suite.unread.values())))
-            crop_size = checked(Recipe, extractor="", size=size).size or FIVE_POINT_SIZE
+            crop_size = checked(Recipe, extractor="", size=self._options["size"]).size or FIVE_POINT_SIZE
             for one in self._suite.sets.values():
                 self._suite.embedder.distinct(one, crop_size)
 

@@ -129,7 +129,14 @@ def _extractor_for(model: Any, name: str | None = None) -> dict[str, Any]:
             return _from_file(*reference)
         if Path(model).suffix.lower() in _WEIGHTS_ONLY:
             raise InputError(f"{model} holds weights but no network; load it in a Python file, and give FILE.py:name")
-        return {"extractor": "onnx", "file": os.fspath(model)} if _is_onnx(model) else {"extractor": str(model)}
+        if _is_onnx(model):
+            return {"extractor": "onnx", "file": os.fspath(model)}
+        if (Path(model).suffix or len(Path(model).parts) > 1) and str(model) not in EXTRACTORS:
+            cause = "is not a model that pifr reads" if os.path.exists(model) else "does not exist"  # noqa: PTH110
+            raise InputError(
+                f"{model} {cause}; a model is a file that ends in .onnx, FILE.py:name, or an extractor's name"
+            )
+        return {"extractor": str(model)}
     if _is_extractor(model):
         is_class = inspect.isclass(model)
         registered = EXTRACTORS.register(model if is_class else type(model))

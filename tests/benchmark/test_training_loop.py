@@ -57,3 +57,10 @@ def test_a_bad_set_is_refused_before_training_and_a_diverged_model_when_it_is_me
         api.Benchmark([val, tmp_path / "cut.bin"])
     with pytest.raises(api.InputError, match="NaN"):
         api.Benchmark(val / "lfw.bin")(lambda batch: batch[:, 0, 0] * np.nan)
+
+
+@pytest.mark.parametrize("options", [{"size": "96x112"}, {"parameters": {"size": "96x112"}}])
+def test_the_crops_are_decoded_ahead_at_the_size_asked_for(val, monkeypatch, options):
+    validate = api.Benchmark(val / "lfw.bin", **options)
+    monkeypatch.setattr("pifr.benchmark.crops.decode", None)
+    assert validate(lambda batch: batch.reshape(len(batch), -1)[:, ::97])["lfw/accuracy"] > 55

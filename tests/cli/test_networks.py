@@ -19,7 +19,7 @@ import os
 from pathlib import Path
 from pifr import api
 
-with Path("runs.txt").open("a") as log:
+with Path(__file__).with_name("runs.txt").open("a") as log:
     log.write("ran\\n")
 
 def model(batch):
@@ -183,3 +183,12 @@ def test_the_api_takes_live_models():
 def test_a_network_sees_the_whole_of_an_object(cells, no_detector, real_data):
     found = cells("reproduce", "dpfd-table4", "--data", f"coil20={real_data('coil20')}", "--method", "pool.onnx")
     assert figures(found)["pool"] > 40
+
+
+@pytest.mark.parametrize("command", ["features crops -o f.npz --extractor", "run split.csv --extractor"])
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [("pool.onx", "does not exist"), ("runs/pool", "does not exist"), ("split.csv", "is not a model that pifr reads")],
+)
+def test_a_path_that_is_no_model_is_not_taken_for_an_extractors_name(pifr, command, model, cause):
+    assert f"{model} {cause}" in pifr(*command.split(), model, code=2).stderr
