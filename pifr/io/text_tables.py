@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,11 +18,13 @@ from pifr.io.files import atomic_write
 from pifr.io.numerals import NO_VALUE, doubtful_number, means_no_value, to_numbers
 from pifr.io.table_layout import SPACES, Layout, Unheaded, find_layout
 from pifr.io.text_files import column_name, line_error, read_utf8
+from pifr.parallel import parallel_map
 
 MAX_TABLE_BYTES = 4 << 30
 MAX_PADDING = 20  # times the file's size, for a table whose every cell is as long as its column's longest
 _FREE_PADDING = 30_000_000
 _CELL_OVERHEAD = 8
+_LEAST_PIECE_BYTES, _PIECE_BYTES = 1 << 20, 16 << 20
 _NEEDS_GUARD = re.compile(r"'*[=+@\s-]")
 _SOME_TEXT = "\N{OBJECT REPLACEMENT CHARACTER}text"
 _OPEN_QUOTE = "a quotation mark is opened and not closed on this line"
@@ -148,20 +151,22 @@ def _parsed(path: Path, content: bytes, layout: Layout) -> pd.DataFrame:
         first_row = layout.separator.join("0" if place in numeric else _SOME_TEXT for place in range(width))
         types: dict[Any, Any] = {place: number_type if place in numeric else "category" for place in range(width)}
         no_values: dict[Any, Any] = {place: no_value for place in numeric if number_type is float}
-        rows = pd.read_csv(
-            io.BytesIO(f"{first_row}\n".encode() + memoryview(content)[start:]),
-            sep=r"\s+" if layout.separator == SPACES else layout.separator,
-            names=range(width),
-            dtype=types,
-            keep_default_na=False,
-            na_values=no_values,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-        )
-        rows = rows.iloc[1:].copy(deep=False)
-        for place in rows.select_dtypes("category"):
-            rows[place] = rows[place].cat.remove_categories(_SOME_TEXT)
-        return rows.set_axis(rows.index + lines_above)
+
+        def parse_piece(piece: slice) -> pd.DataFrame:
+            return pd.read_csv(
+                io.BytesIO(f"{first_row}\n".encode() + memoryview(content)[piece]),
+                sep=r"\s+" if layout.separator == SPACES else layout.separator,
+                names=range(width),
+                dtype=types,
+                keep_default_na=False,
+                na_values=no_values,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                low_memory=piece.stop - piece.start > 2 * _PIECE_BYTES,
+            ).iloc[1:]
+
+        rows = _stacked(list(parallel_map(parse_piece, _pieces(content, start))))
+        return rows.set_axis(rows.index + 1 + lines_above)
 
     # Without a column of text, a row of NaN could not be told from an empty line.
     with suppress(ValueError):
@@ -175,6 +180,29 @@ def _parsed(path: Path, content: bytes, layout: Layout) -> pd.DataFrame:
         if open_quote := re.search(r"inside string starting at row (\d+)", str(error)):
             raise line_error(path, lines_above + int(open_quote[1]), _OPEN_QUOTE) from None
         raise InputError(f"cannot read {path} as a table: {' '.join(str(error).split())}") from None
+
+
+def _pieces(content: bytes, start: int) -> list[slice]:
+    """Runs of whole lines. A file with quotation marks stays whole, as a cell of it may span lines."""
+    edges, size = [start], min(max(len(content) // 2, _LEAST_PIECE_BYTES), _PIECE_BYTES)
+    if b'"' not in content:
+        while 0 < (edge := content.find(b"\n", edges[-1] + size) + 1) < len(content):
+            edges.append(edge)
+    return list(starmap(slice, pairwise([*edges, len(content)])))
+
+
+def _stacked(pieces: list[pd.DataFrame]) -> pd.DataFrame:
+    texts = pieces[0].select_dtypes("category").columns
+    rows = pd.concat([piece.drop(columns=texts) for piece in pieces], ignore_index=True)
+    for place in texts:
+        columns = [piece[place].cat for piece in pieces]
+        typed = pd.Index(
+            sorted({cell for own in columns for cell in own.categories.tolist()} - {_SOME_TEXT}), dtype=str
+        )
+        small = np.min_scalar_type(-1 - len(typed))
+        codes = [typed.get_indexer(own.categories).astype(small).take(own.codes) for own in columns]
+        rows[place] = pd.Categorical.from_codes(np.concatenate(codes), typed, validate=False)
+    return rows[pieces[0].columns]
 
 
 def _data_rows(path: Path, layout: Layout, rows: pd.DataFrame) -> pd.DataFrame:

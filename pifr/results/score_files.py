@@ -9,16 +9,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pifr.arrays import Bools, Floats, Ints, Texts
+from pifr.arrays import Array, Bools, Floats, Ints
 from pifr.datasets.labels import composed, known_poses, read_subjects, unified_poses
 from pifr.errors import InputError, some_of
 from pifr.io.artifacts import column_array
-from pifr.io.files import atomic_write
+from pifr.io.files import atomic_write, start_writing_back
+from pifr.io.number_lines import joined_lines, spelled
 from pifr.io.text_files import column_name
 from pifr.io.text_tables import TextTable, guarded, path_of, respelled
 from pifr.metrics.identification import rank_probes, subject_scores
 from pifr.metrics.influence import linked_groups
-from pifr.parallel import row_blocks
+from pifr.parallel import parallel_map, row_blocks
 from pifr.protocol.columns import ordered_columns
 from pifr.protocol.schema import AVERAGE
 from pifr.results.result import Result
@@ -37,7 +38,9 @@ from pifr.tasks.task import Task
 from pifr.tasks.verification import Verification
 
 _COLUMN, _TRIAL, _DATA = "probe_column", "probe_trial", "probe_data"
-_BLOCK_SCORES = 100_000
+_SAMPLED_SCORES = 100_000
+_BLOCK_BYTES = 1 << 20
+_BLOCKS_AT_ONCE = 32
 
 logger = logging.getLogger(__name__)
 
@@ -49,12 +52,18 @@ def write_scores(result: Result, row_id: str, path: Path) -> int:
     if (sides[0][PROBE_SUBJECT] == "").any():
         _name_subjects(sides[0], sides[1], reference, same)
     probes, references = map(_csv_rows, sides)
-    line = "%s,%s,%.9g\n" if scores.dtype == np.float32 else "%s,%s,%r\n"  # nine digits tell all float32 apart
+    width = probes.itemsize + references.itemsize
+    spans = row_blocks(len(scores), 1 + _BLOCK_BYTES // width)
+
+    def lines(span: slice) -> bytes:
+        return joined_lines(probes.take(attempt[span]), references.take(reference[span]), spelled(scores[span]))
+
     with atomic_write(path) as stream:
         stream.write(",".join([*sides[0], *sides[1], "score\n"]).encode())
-        for span in row_blocks(len(scores), _BLOCK_SCORES):
-            cells = np.column_stack([probes[attempt[span]], references[reference[span]], scores[span]])
-            stream.write((line * len(cells) % tuple(cells.ravel().tolist())).encode())
+        for some in row_blocks(len(spans), _BLOCKS_AT_ONCE):
+            start = stream.tell()
+            stream.writelines(parallel_map(lines, spans[some]))
+            start_writing_back(stream, start)
     return len(scores)
 
 
@@ -69,10 +78,10 @@ def _name_subjects(probes: pd.DataFrame, references: pd.DataFrame, reference: In
     probes[PROBE_SUBJECT], references[REFERENCE_SUBJECT] = names[groups[own]], names[groups[others]]
 
 
-def _csv_rows(table: pd.DataFrame) -> Texts:
-    """Each row as text, made once for all the scores that share it."""
+def _csv_rows(table: pd.DataFrame) -> Array:
+    """Each row as bytes that end in a comma, made once for all the scores that share it."""
     quoted = table.apply(respelled, spell=guarded).to_csv(index=False, header=False, lineterminator="\0\r\n")
-    return np.array(quoted.split("\0\r\n")[:-1], dtype=object)
+    return np.array([row + b"," for row in quoted.encode().split(b"\0\r\n")[:-1]])
 
 
 def read_scores(
@@ -158,7 +167,7 @@ def _similarities(path: Path, lines: pd.DataFrame, distances: bool | None, notes
     genuine, impostor = scores[same & ~missed & ~itself], scores[~same & ~missed]
     if len(genuine) and len(impostor):
         # A sign test: by chance, half of the genuine scores would be below the middle impostor's.
-        signs = np.sign(np.median(impostor[:: 1 + len(impostor) // _BLOCK_SCORES]) - genuine)
+        signs = np.sign(np.median(impostor[:: 1 + len(impostor) // _SAMPLED_SCORES]) - genuine)
         if (deviations := signs.sum() / np.sqrt(len(signs))) >= 2:
             finding = f"most genuine scores in {path.name} are {'above' if distances else 'below'} most impostor scores"
             if distances is None and deviations >= 4 and signs.mean() > 0.5:

@@ -1,5 +1,6 @@
 import csv
 import io
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pifr.errors import InputError
+from pifr.io import text_tables
 from pifr.io.numerals import to_number, to_numbers
 from pifr.io.text_files import read_words
 from pifr.io.text_tables import guarded, read_table, unguarded, write_table
@@ -212,3 +214,23 @@ def test_an_odd_row_far_down_a_long_file_is_read_as_one_at_its_top(read):
     assert table.numbers["n"].iloc[-2:].to_dict() == {300_001: 1, 300_003: 2.5}
     with pytest.raises(InputError, match="line 300002: a cell has no heading"):
         read(f"path,n\n{body}b,2,3\n", ["path"], lambda header: ["n"])
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["a", "007", "7", " b", "", "1.5", "path", '"c\nd"']), max_size=4), max_size=8),
+    st.integers(1, 12),
+)
+def test_a_file_reads_alike_wherever_it_is_cut_into_pieces(tmp_path_factory, lines, size):
+    path = tmp_path_factory.getbasetemp() / "pieces.csv"
+    path.write_text("\n".join(["path,subject,x", "a,b,1", *map(",".join, lines)]))
+
+    def outcome():
+        try:
+            table = read_table(path, ["path"], lambda _: ["x"], categories=True)
+        except InputError as error:
+            return str(error)
+        return table.cells.to_csv(), table.numbers.to_csv(), table.cells["path"].cat.categories.tolist()
+
+    whole = outcome()
+    with mock.patch.object(text_tables, "_PIECE_BYTES", size):
+        assert outcome() == whole
