@@ -1,5 +1,6 @@
 """From what the models gave on a suite to a result."""
 
+import json
 from collections.abc import Mapping
 
 from pifr.benchmark.models import Imported
@@ -22,7 +23,9 @@ _YAW_NOTE = (
 def tabulated(suite: Suite, rows: Mapping[str, Row]) -> Result:
     shown = suite.shown()
     metrics = list(dict.fromkeys(metric for own in shown.values() for metric in own))
-    split_hash = None if suite.unread else fingerprint([suite.tests[name].roles() for name in sorted(suite.sets)])
+    split_hash = (
+        None if suite.unread else fingerprint([json.loads(suite.tests[name].roles()) for name in sorted(suite.sets)])
+    )
     rules = (
         test.rule(metric.kind)
         for test in suite.tests.values()

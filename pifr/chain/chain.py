@@ -13,6 +13,7 @@ from pifr.chain.link import Link
 from pifr.chain.registry import Spec
 from pifr.errors import InputError
 from pifr.metrics.verification import best_threshold
+from pifr.numerics.cosines import used_rows
 from pifr.parallel import parallel_map, row_blocks
 
 # Leading steps that chains on one training set have in common, and the training set after them.
@@ -20,7 +21,8 @@ Shared: TypeAlias = dict[str, tuple[Link, Batch]]
 
 _LABELS = {"subjects", "pairs", "same"}
 _PAIRS_PER_MATRIX = 64
-_PAIRS_PER_BLOCK = 1024
+_VALUES_PER_BLOCK = 1 << 17  # so that both sides stay in the cache
+_MOST_TASKS = 256
 
 
 class Chain:
@@ -117,12 +119,19 @@ class Chain:
 
     def compare_listed(self, pairs: Ints, described: Callable[[Ints, str], Floats]) -> Floats:
         """The scores of (m, 2) row numbers. Each row is `described` once in each role that it has."""
-        (firsts, first), (seconds, second) = (np.unique(side, return_inverse=True) for side in pairs.T)
+        (firsts, first), (seconds, second) = (used_rows(side, side.max() + 1) for side in pairs.T)
+        first, second = first[pairs[:, 0]], second[pairs[:, 1]]
         gallery, probes = described(firsts, "gallery"), described(seconds, "probe")
-        blocks = row_blocks(len(pairs), _PAIRS_PER_BLOCK)
-        return np.concatenate(
-            list(parallel_map(lambda rows: self.compare_pairs(gallery[first[rows]], probes[second[rows]]), blocks))
-        )
+        size = max(_PAIRS_PER_MATRIX, _VALUES_PER_BLOCK // gallery.shape[1])
+
+        def compared(rows: slice) -> Floats:
+            return self.compare_pairs(gallery.take(first[rows], axis=0), probes.take(second[rows], axis=0))
+
+        def in_blocks(blocks: slice) -> Floats:
+            return np.concatenate(list(map(compared, every[blocks])))
+
+        every = row_blocks(len(pairs), size)
+        return np.concatenate(list(parallel_map(in_blocks, row_blocks(len(every), 1 + len(every) // _MOST_TASKS))))
 
     def summary(self) -> dict[str, Any]:
         """What the fitted steps have to say about themselves, by step."""

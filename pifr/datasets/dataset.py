@@ -33,8 +33,9 @@ class Dataset:
 
     `samples` has one row per image, sorted by id, and only text: `id` (the path from `root`, with `/`), `subject`,
     `pose` (see `pifr.poses`), and whatever else the dataset knows. `pairs`, for verification, has the ids `first` and
-    `second`, the boolean `same`, and `fold` as text; the samples then have a `fold` too. `annotation` looks up a
-    sample id, and is not kept in artifacts. A `stand_in` only imitates the dataset whose name it bears.
+    `second`, the boolean `same`, and `fold` as text, which may be categories; the samples then have a `fold` too.
+    `annotation` looks up a sample id, and is not kept in artifacts. A `stand_in` only imitates the dataset whose name
+    it bears.
     """
 
     name: str

@@ -5,6 +5,7 @@ neighbouring views of a round object look as alike as copies do.
 """
 
 import hashlib
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -83,6 +84,6 @@ def alike_rows(rows: Floats) -> Ints:
 
 def _digest(file: File) -> str:
     try:
-        return digest(read_file(file))
+        return digest(read_file(file)) if os.access(file, os.R_OK) else ""  # embeddings often come without images
     except InputError:
         return ""

@@ -159,6 +159,8 @@ def may_replace(path: Path, kind: str) -> bool:
 
 def column_array(column: "pd.Series") -> Array:
     """A table's column as a plain array, with text as NumPy strings."""
+    if column.dtype == "category":
+        return column_array(column.cat.categories.to_series())[column.cat.codes]
     values = np.asarray(column)
     return values.astype(str) if values.dtype == object else values
 

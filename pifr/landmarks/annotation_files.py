@@ -108,7 +108,11 @@ def id_list(path: Path, ids: Array) -> list[str]:
     if ids.ndim != 1 or ids.dtype.kind not in "US" or not ids.nbytes:
         raise InputError(f"{path}: ids must be a list of text, not {ids.dtype} of shape {ids.shape}")
     texts = np.char.decode(ids, "utf-8", "replace") if ids.dtype.kind == "S" else ids
-    return [posixpath.normpath(unguarded(text).replace("\\", "/")) for text in texts.tolist()]
+    names: list[str] = texts.tolist()
+    whole = f"/{'/'.join(names)}/"
+    if not any(mark in whole for mark in ("\\", "'", "//", "/.")):
+        return names
+    return [posixpath.normpath(unguarded(name).replace("\\", "/")) for name in names]
 
 
 def _read_csv(path: Path) -> Marked:

@@ -28,7 +28,8 @@ class Cosine(Step):
         return scores
 
     def compare_pairs(self, first: Floats, second: Floats) -> Floats:
-        return np.einsum("ij,ij->i", unit_rows(first), unit_rows(second))
+        lengths = np.sqrt(np.vecdot(first, first)) * np.sqrt(np.vecdot(second, second))
+        return np.vecdot(first, second) / np.where(lengths > 0, lengths, 1)
 
 
 @dataclass

@@ -59,11 +59,20 @@ def threshold_at_far(impostor: Floats, far: float) -> float:
 
 def best_threshold(genuine: Floats, impostor: Floats) -> float:
     """The threshold with the fewest errors, midway between two scores; of several, the middle one."""
-    levels = np.unique(np.concatenate([genuine, impostor]).astype(float))
-    candidates = np.concatenate([levels[:1] - 1, (levels[:-1] + levels[1:]) / 2, levels[-1:] + 1])
-    errors = np.searchsorted(np.sort(genuine), candidates) - np.searchsorted(np.sort(impostor), candidates)
+    genuine, impostor = np.sort(genuine), np.sort(impostor)
+    # Passing a score that only impostors have always helps, so the best lies just below a genuine score, or above all.
+    rejected = np.flatnonzero(np.concatenate([[True], genuine[1:] != genuine[:-1], [True]]))
+    passed = np.append(np.searchsorted(impostor, genuine[rejected[:-1]]), len(impostor))
+    errors = rejected - passed
     best = np.flatnonzero(errors == errors.min())
-    return float(candidates[best[len(best) // 2]])
+    place = best[len(best) // 2]
+    below = [
+        float(scores[count - 1]) for scores, count in ((genuine, rejected[place]), (impostor, passed[place])) if count
+    ]
+    if rejected[place] == len(genuine):
+        return max(below) + 1
+    above = float(genuine[rejected[place]])
+    return (max(below) + above) / 2 if below else above - 1
 
 
 def _run_starts(genuine: Floats, impostor: Floats) -> Ints:

@@ -32,7 +32,7 @@ def _from_products(units: Floats, first: Ints, second: Ints) -> Floats:
     bits keeps them apart.
     """
     lead, rest = units[:, 0].copy(), units[:, 1:].astype(np.float32)
-    firsts, place = _used(first, len(units))
+    firsts, place = used_rows(first, len(units))
     blocks = (place // _BLOCK_VECTORS).astype(np.min_scalar_type(len(firsts) // _BLOCK_VECTORS))[first]
     order, cosines = np.argsort(blocks, kind="stable"), np.empty(len(first))
     members = np.split(order, np.searchsorted(blocks[order], np.arange(1, blocks.max() + 1, dtype=blocks.dtype)))
@@ -40,7 +40,7 @@ def _from_products(units: Floats, first: Ints, second: Ints) -> Floats:
     def score(block: int) -> None:
         pairs, start = members[block], block * _BLOCK_VECTORS
         one, other = first[pairs].astype(np.intp), second[pairs].astype(np.intp)
-        seconds, column = _used(other, len(units))
+        seconds, column = used_rows(other, len(units))
         products = rest[firsts[start : start + _BLOCK_VECTORS]] @ rest[seconds].T
         cosines[pairs] = lead[one] * lead[other] + products.take((place[one] - start) * len(seconds) + column[other])
 
@@ -48,7 +48,7 @@ def _from_products(units: Floats, first: Ints, second: Ints) -> Floats:
     return cosines
 
 
-def _used(rows: Ints, count: int) -> tuple[Ints, Ints]:
+def used_rows(rows: Ints, count: int) -> tuple[Ints, Ints]:
     """The distinct rows, and each row's place among them. `np.unique` would sort millions of repeats."""
     is_used = np.zeros(count, bool)
     is_used[rows] = True

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import partial
+from threading import Lock
 from typing import Any, Protocol, TypeVar
 
 from pifr.parallel.blas import serial_blas
@@ -78,6 +79,16 @@ def parallel_map(
         outputs = in_threads(partial(_run_task, function, cores, len(items) > 1), items, cores)
     with serial_blas, closing(outputs):  # type: ignore[type-var]
         yield from outputs if label is None or len(items) < 2 or _inside_task.get() else _shown(outputs, items, label)
+
+
+@contextmanager
+def holding(lock: Lock) -> Iterator[None]:
+    """While this thread waits for the lock, the one that has it may use this core too."""
+    cores = _cores.get() or Cores()
+    cores.change_busy(-1)
+    with lock:
+        cores.change_busy(1)
+        yield
 
 
 def row_blocks(count: int, size: int) -> list[slice]:

@@ -1,5 +1,6 @@
 """A result's summary without its figures: the empty table that a plan promises, and how each row was made."""
 
+import hashlib
 import platform
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -72,7 +73,12 @@ def record_run(row: RowSummary, outcomes: Sequence[Outcome], lookup: FeatureLook
 
 def split_hash(splits: Sequence[Task]) -> str:
     """Of who plays which part in the plan, whichever images a row then has no features for."""
-    return fingerprint([split.roles() for split in splits])
+    digest = hashlib.sha256(b"[[")
+    for place, split in enumerate(splits):
+        digest.update(b", " * (place > 0))
+        digest.update(split.roles().encode())
+    digest.update(b"]]")
+    return digest.hexdigest()[:32]
 
 
 def images_hash(splits: Sequence[Task]) -> str | None:

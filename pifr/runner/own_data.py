@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from pifr.datasets.dataset import Dataset
@@ -128,10 +129,7 @@ def implied_experiment(dataset: Dataset, low_resolution: tuple[int, int] | None 
     """Verify the dataset's pairs, or else train on its `train` rows and match `probe` against `gallery`."""
     samples = dataset.samples
     if dataset.pairs is not None:
-        subject_of = samples.set_index("id")["subject"]
-        sides = [dataset.pairs[[side, "fold"]].drop_duplicates() for side in ("first", "second")]
-        folds = pd.concat(side.assign(subject=side.iloc[:, 0].map(subject_of)) for side in sides)
-        shared = bool((folds[folds["subject"] != ""].groupby("subject")["fold"].nunique() > 1).any())
+        shared = _has_subject_in_two_folds(samples, dataset.pairs)
         return Experiment(
             dataset=dataset.name, task="verification", shared_subjects=shared, low_resolution=low_resolution
         )
@@ -144,3 +142,12 @@ def implied_experiment(dataset: Dataset, low_resolution: tuple[int, int] | None 
     }
     shared = bool(samples.loc[tested, "subject"].isin(samples.loc[trains, "subject"]).any())
     return Experiment(dataset=dataset.name, shared_subjects=shared, **roles)
+
+
+def _has_subject_in_two_folds(samples: pd.DataFrame, pairs: pd.DataFrame) -> bool:
+    subjects = pd.Series(pd.factorize(samples["subject"].mask(samples["subject"] == ""))[0], samples["id"])
+    sides = (pairs[side].astype("category").cat for side in ("first", "second"))
+    people = np.stack([subjects.reindex(ids.categories, fill_value=-1).to_numpy()[ids.codes] for ids in sides])
+    folds, one_fold = pairs["fold"].astype("category").cat.codes.to_numpy(), np.zeros(len(samples) + 1, int)
+    one_fold[people] = folds
+    return bool(((one_fold[people] != folds) & (people >= 0)).any())

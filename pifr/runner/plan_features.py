@@ -54,7 +54,9 @@ class PlanFeatures:
             return stored
         return FeatureLookup(
             [
-                import_features(dataset, files[dataset.name], self.extraction.new_file(), recipe.low_resolution)
+                import_features(
+                    replace(dataset, pairs=None), files[dataset.name], self.extraction.new_file(), recipe.low_resolution
+                )
                 for dataset, recipe in (first, *others)
             ]
         )

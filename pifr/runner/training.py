@@ -77,8 +77,10 @@ class Trainer:
 
     def _unlearned(self, chain: Chain, chosen: dict[str, Any]) -> Fit:
         split = self.split.without_learning()
-        if split.has_training_pairs:
-            chain.fit(Trainer(split, self.lookup, self.seed)._labelled)
+        if split.has_training_pairs and chain.threshold is None:
+            chain.threshold = split.shared_threshold(chain, self.lookup)
+            if chain.threshold is None:
+                chain.fit(Trainer(split, self.lookup, self.seed)._labelled)
         return Fit(split.name, split.number, chain, split.train[TRAINED_COLUMNS], None, chosen)
 
     def _training_batch(self, column: str | None) -> Batch:

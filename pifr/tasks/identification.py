@@ -1,5 +1,6 @@
 """Identification: each probe is ranked against the subjects of a gallery."""
 
+import json
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -223,9 +224,9 @@ class Identification(Task):
         attempt = np.arange(len(same), dtype=np.int32).repeat(len(self.subjects))
         return Comparisons(outcome.scores.ravel(), same.ravel(), attempt)
 
-    def roles(self) -> list[object]:
+    def roles(self) -> str:
         draws = None if self.draws is None else self.draws.tolist()
-        return [*(sorted(lasting_names(table)) for table in self.parts().values()), draws]
+        return json.dumps([*(sorted(lasting_names(table)) for table in self.parts().values()), draws])
 
     def parts(self) -> dict[str, pd.DataFrame]:
         return dict(zip(ROLES, (self.train, self.gallery, self.probes), strict=True))

@@ -1,6 +1,7 @@
 """Listed pairs of images or templates, scored as insightface scores the packs and IJB's 1:1 test."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -14,10 +15,11 @@ from pifr.metrics.community import grid_decisions, nearest_threshold
 from pifr.metrics.influence import Units
 from pifr.metrics.measuring import Scores, accuracy, rate
 from pifr.numerics.cosines import pair_cosines, unit_length
+from pifr.tasks.listed_pairs import SIDES
 from pifr.tasks.scoring import Outcome
 from pifr.tasks.set_test import Credits, Embeddings, Figure, SetTest
 from pifr.tasks.task import counted
-from pifr.tasks.verification import SIDES, Verification
+from pifr.tasks.verification import Verification
 
 _USUAL_FAR = 1e-4
 _BEYOND_COSINES = 2.0
@@ -116,11 +118,11 @@ class PairTest(SetTest, Verification):
         first, second = (self.images["yaw"].to_numpy()[self._column(side)[cases]] for side in SIDES)
         return first, second
 
-    def roles(self) -> list[object]:
+    def roles(self) -> str:
         columns = (
             self._column(name).astype("<i4", copy=False) for name in [*SIDES, "same", "fold"] if name in self.pairs
         )
-        return [hashlib.sha256(np.ascontiguousarray(column).data).hexdigest() for column in columns]
+        return json.dumps([hashlib.sha256(np.ascontiguousarray(column).data).hexdigest() for column in columns])
 
     def description(self) -> str:
         folds = f" in {self.pairs['fold'].max()} folds" if "fold" in self.pairs else ""

@@ -1,6 +1,7 @@
 """Probes searched for among all of a gallery's entries, as in TinyFace and IJB's 1:N test."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -138,9 +139,11 @@ class SearchTest(SetTest, Identification):
         other = self.gallery["subject"].array.take(outcome.attempts["nearest"].to_numpy())
         return pd.concat([outcome.attempts, probes], axis=1).assign(other=other, mated=outcome.attempts["mate"] >= 0)
 
-    def roles(self) -> list[object]:
+    def roles(self) -> str:
         names = [*self.gallery["subject"].tolist(), *self.probes["subject"].tolist()]
-        return [hashlib.sha256("\0".join(names).encode()).hexdigest(), np.bincount(self.gallery["draw"]).tolist()]
+        return json.dumps(
+            [hashlib.sha256("\0".join(names).encode()).hexdigest(), np.bincount(self.gallery["draw"]).tolist()]
+        )
 
     def description(self) -> str:
         sizes = " and ".join(f"{size:,}" for size in np.bincount(self.gallery["draw"]))

@@ -108,8 +108,8 @@ class Task(ABC):
         """Every score, or None where there were too many to keep."""
 
     @abstractmethod
-    def roles(self) -> list[object]:
-        """Who plays which part. Baselines keep its hash, so every release must give the same."""
+    def roles(self) -> str:
+        """Who plays which part, as JSON. Baselines keep its hash, so every release must give the same."""
 
     @abstractmethod
     def parts(self) -> dict[str, pd.DataFrame]:
@@ -189,6 +189,10 @@ class Task(ABC):
     def without_learning(self) -> Self:
         """With only the training images that a row needs even if it learns nothing."""
         return self.without_training(np.ones(len(self.train), bool))
+
+    def shared_threshold(self, chain: Chain, lookup: FeatureLookup) -> float | None:
+        """The training pairs' threshold for a chain that learns nothing, where all splits can share their scores."""
+        return None
 
     def training_batch(self, lookup: FeatureLookup) -> Batch:
         if self.train.empty:

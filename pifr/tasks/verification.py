@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from json.encoder import encode_basestring_ascii as _quoted
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from pifr.arrays import Bools, Ints
+from pifr.arrays import Bools, Floats, Ints
 from pifr.chain.batch import Batch
 from pifr.chain.chain import Chain
 from pifr.datasets.dataset import Dataset
@@ -18,17 +19,17 @@ from pifr.errors import InputError, UnsuitedError, some_of
 from pifr.features.lookup import FeatureLookup
 from pifr.io.artifacts import Artifact, Writer, column_array
 from pifr.metrics.influence import linked_groups
-from pifr.metrics.verification import Roc
+from pifr.metrics.verification import Roc, best_threshold
 from pifr.parallel import parallel_map, row_blocks
 from pifr.poses import angle_of, natural_order
 from pifr.protocol.columns import ESTIMATED, GAP
 from pifr.protocol.schema import AVERAGE, Experiment, Selection
 from pifr.protocol.selection import select, with_own_columns
 from pifr.tasks.leakage import CONTENT, among, shows_same_image
-from pifr.tasks.scoring import BLOCK_ROWS, Comparisons, Outcome, Sides, beyond, describe, without_blanks
+from pifr.tasks.listed_pairs import SIDES, Among, ListedPairs, listed_scores
+from pifr.tasks.scoring import BLOCK_ROWS, Comparisons, Outcome, Sides, beyond, without_blanks
 from pifr.tasks.task import COLUMN_NOTE, IMAGE_COLUMNS, Task, counted, lasting_names
 
-SIDES = ["first", "second"]
 _EVEN_WITHIN = 0.01
 _DESCRIBED_AT_ONCE = 64 << 20  # values; within this, an image is described once however many pairs it is in
 _IDENTIFICATION_KEYS = ("train", "gallery", "probe", "divide", "draws", "gallery_per", "only_subjects", "open_set")
@@ -40,6 +41,8 @@ class Verification(Task):
 
     In `pairs`, `first` and `second` are rows of `images`, and in `train_pairs` rows of `train`. An attempt has its
     `score` and, where the training pairs gave a threshold, whether it was `accepted`.
+
+    The fold's pairs are the `pair_rows` of the whole list, and its training images the `train_rows` of the list's.
     """
 
     kind = "verification"
@@ -50,7 +53,9 @@ class Verification(Task):
 
     images: pd.DataFrame
     pairs: pd.DataFrame
-    train_pairs: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=[*SIDES, "same", "fold"]))
+    listed: ListedPairs = field(default_factory=ListedPairs)
+    pair_rows: Ints = field(default_factory=lambda: np.arange(0))
+    train_rows: Ints = field(default_factory=lambda: np.arange(0))
 
     @classmethod
     def check(cls, experiment: Experiment) -> None:
@@ -64,33 +69,52 @@ class Verification(Task):
         if dataset.pairs is None:
             raise InputError(f"verification needs pairs, and {dataset.label} lists none")
         samples = select(Selection(low_resolution=experiment.low_resolution), dataset).reset_index(drop=True)
-        rows = {side: pd.Index(samples["id"]).get_indexer(pd.Index(dataset.pairs[side])) for side in SIDES}
+        known, named = pd.Index(samples["id"]), {side: dataset.pairs[side].astype("category").cat for side in SIDES}
+        rows = {side: known.get_indexer(ids.categories)[ids.codes] for side, ids in named.items()}
         if absent := {name for side in SIDES for name in dataset.pairs[side][rows[side] < 0]}:
             raise InputError(f"the pairs name images that are missing: {some_of(sorted(absent))}")
         pairs = with_own_columns(dataset.pairs).assign(**rows)
-        whole = cls(name=name, experiment=experiment, train=samples, train_pairs=pairs, images=samples, pairs=pairs)
-        return whole._folds()
+        return cls._folds(name, experiment, ListedPairs(samples, pairs, is_tested_whole=True))
 
     def development(self) -> Self:
         """Hold out the last training fold."""
         if self.train_pairs.empty:
             raise UnsuitedError("tuning needs pairs in training folds, and there are none")
-        return self._folds()[-1]
+        return self._folds(self.name, self.experiment, ListedPairs(self.train, self.train_pairs))[-1]
 
-    def _folds(self) -> list[Self]:
-        """Test each fold of the training pairs. The rest trains, less the fold's images and, if apart, its subjects."""
-        samples, folds = self.train, []
-        members = self.train_pairs.groupby("fold").indices
+    @classmethod
+    def _folds(cls, name: str, experiment: Experiment, listed: ListedPairs) -> list[Self]:
+        """Test each fold of the list. The rest trains, less the fold's images and, if apart, its subjects."""
+        samples, folds = listed.samples, []
+        members = listed.pairs.groupby("fold", observed=True).indices
+        whole = cls(
+            name=name,
+            experiment=experiment,
+            train=samples,
+            images=samples,
+            pairs=listed.pairs,
+            listed=listed,
+            train_rows=np.arange(len(samples)),
+        )
         for number, fold in enumerate(natural_order(map(str, members)), 1):
-            inside = np.bincount(members[fold], minlength=len(self.train_pairs)) > 0
-            left_out = _is_paired(self.train_pairs[inside], len(samples))
-            images, pairs = _only(samples, self.train_pairs[inside], left_out)
-            if not self.experiment.shared_subjects:
+            rows = np.asarray(members[fold])
+            left_out = _is_paired(pairs := listed.pairs.take(rows), len(samples))
+            images, pairs = _only(samples, pairs, left_out)
+            if not experiment.shared_subjects:
                 left_out |= among(samples["subject"], set(images["subject"].tolist()) - {""})
                 left_out |= among(samples["fold"], {fold} - {""}) if "fold" in samples else False
-            own = replace(self, number=number, images=images, pairs=pairs.assign(column=AVERAGE))
-            folds.append(replace(own, train_pairs=self.train_pairs[~inside]).without_training(left_out))
+            own = replace(whole, number=number, images=images, pairs=pairs.assign(column=AVERAGE), pair_rows=rows)
+            folds.append(own.without_training(left_out))
         return folds
+
+    @cached_property
+    def train_pairs(self) -> pd.DataFrame:
+        kept = np.bincount(self.train_rows, minlength=len(self.listed.samples)) > 0
+        return _only(self.listed.samples, self.listed.pairs, kept)[1]
+
+    @property
+    def _trained(self) -> Among:
+        return self.listed.among(self.train_rows)
 
     @property
     def tested(self) -> pd.DataFrame:
@@ -100,9 +124,9 @@ class Verification(Task):
     def cases(self) -> pd.DataFrame:
         return self.pairs
 
-    @cached_property
+    @property
     def has_training_pairs(self) -> bool:
-        return self.train_pairs["same"].nunique() == 2
+        return self._trained.has_both_kinds
 
     @property
     def usual_metrics(self) -> list[str]:
@@ -139,11 +163,21 @@ class Verification(Task):
         return known.without_training(shows_same_image(known.train, known.images))
 
     def without_training(self, left_out: Bools) -> Self:
-        train, pairs = _only(self.train, self.train_pairs, ~left_out)
-        return replace(self, train=train, train_pairs=pairs)
+        return replace(super().without_training(left_out), train_rows=self.train_rows[~left_out])
 
     def without_learning(self) -> Self:
-        return self.without_training(~_is_paired(self.train_pairs, len(self.train)))
+        return self.without_training(~self._trained.images[self.train_rows])
+
+    def shared_threshold(self, chain: Chain, lookup: FeatureLookup) -> float | None:
+        if (scores := self._shared_scores(chain, lookup)) is None:
+            return None
+        trained, same = self._trained.pairs, self.listed.same
+        return best_threshold(scores[trained & same], scores[trained & ~same])
+
+    def _shared_scores(self, chain: Chain, lookup: FeatureLookup) -> Floats | None:
+        """The whole list's, where the chain gives a pair the same score in every fold."""
+        is_shared = self.listed.is_tested_whole and not (chain.learns or chain.columns)
+        return self.listed.scores(chain, lookup) if is_shared and _are_few(self.listed.samples, lookup) else None
 
     def training_batch(self, lookup: FeatureLookup) -> Batch:
         batch, pairs = super().training_batch(lookup), self.train_pairs
@@ -160,9 +194,11 @@ class Verification(Task):
         """A public list is scored as it is, so that figures on it stay comparable."""
         if self.experiment.dataset in DATASETS:
             return
-        first, second = (self.images.iloc[self.pairs[side][self.pairs["same"]]].reset_index() for side in SIDES)
-        if (copies := np.any([(first[key] == second[key]) & (first[key] != "") for key in CONTENT], axis=0)).any():
-            examples = some_of(first.loc[copies, "id"] + " = " + second.loc[copies, "id"], 3)
+        first, second = (self.pairs[side].to_numpy()[self.pairs["same"]] for side in SIDES)
+        contents = (np.asarray(self.images[key]) for key in CONTENT)
+        if (copies := np.any([(own[first] == own[second]) & (own[first] != "") for own in contents], axis=0)).any():
+            ids = self.images["id"].to_numpy()
+            examples = some_of(ids[first[copies]] + " = " + ids[second[copies]], 3)
             raise InputError(f"{copies.sum()} matched pairs compare an image with its copy: {examples}")
 
     def resembling(self, alike: Collection[tuple[str, str]]) -> Bools:
@@ -171,13 +207,16 @@ class Verification(Task):
 
     def test(self, chain: Chain, cases: Ints, lookup: FeatureLookup) -> list[Outcome]:
         images, sides, same = self.images, self.pairs[SIDES].to_numpy(), self.pairs["same"].to_numpy()
-        missed, blank = (marks(images)[sides].any(axis=1) for marks in (lookup.missed, lookup.blank))
+        marked = lookup.missed(images), lookup.blank(images)
+        missed, blank = (marks[sides[:, 0]] | marks[sides[:, 1]] for marks in marked)
         images = without_blanks(images, lookup)
+        is_whole_fold = len(self.pair_rows) == len(self.pairs)
+        shared = self._shared_scores(chain, lookup) if is_whole_fold and self.has_training_pairs else None
 
         def score(block: slice) -> Outcome:
             rows = cases[block]
-            scores = chain.compare_listed(
-                sides[rows], lambda own, role: describe(chain, images.iloc[own], role, lookup)
+            scores = (
+                listed_scores(chain, images, sides[rows], lookup) if shared is None else shared[self.pair_rows[rows]]
             )
             accepted = {} if chain.threshold is None else {"accepted": scores.astype(float) > chain.threshold}
             if blank[rows].any():  # a pair that could not be compared is an error either way
@@ -186,8 +225,7 @@ class Verification(Task):
                 accepted = {key: np.where(blank[rows], ~same[rows], values) for key, values in accepted.items()}
             return Outcome(pd.DataFrame({"probe": rows, "draw": 0, "missed": missed[rows], "score": scores} | accepted))
 
-        are_few = len(images) * math.prod(lookup.block_shape) <= _DESCRIBED_AT_ONCE
-        blocks = row_blocks(len(cases), len(cases) if are_few else BLOCK_ROWS)
+        blocks = row_blocks(len(cases), len(cases) if _are_few(images, lookup) else BLOCK_ROWS)
         return list(parallel_map(score, blocks, "pairs", remote=True))
 
     def tuning_figures(self, outcome: Outcome) -> tuple[float, float]:
@@ -212,10 +250,21 @@ class Verification(Task):
         scores, same = outcome.attempts["score"].to_numpy(), self.pairs["same"].to_numpy()[rows]
         return Comparisons(scores, same, np.arange(len(rows), dtype=np.int32))
 
-    def roles(self) -> list[object]:
-        names = lasting_names(self.images)
-        first, second = ([names[row] for row in self.pairs[side].tolist()] for side in SIDES)
-        return [sorted(zip(first, second, self.pairs["same"].tolist(), strict=True))]
+    def roles(self) -> str:
+        """The sorted (name, name, same) of the pairs. Each name is sorted and spelled once, for all its pairs."""
+        own = lasting_names(self.images)
+        names = sorted(set(own))
+        ranks = np.array(list(map({name: rank for rank, name in enumerate(names)}.__getitem__, own)), np.int64)
+        first, second = (ranks[self.pairs[side]] for side in SIDES)
+        first, rest = np.divmod(
+            np.sort((first * len(names) + second) * 2 + self.pairs["same"].to_numpy()), 2 * len(names)
+        )
+        spelled = np.array([f"[{_quoted(subject)}, {_quoted(stem)}]" for subject, stem in names], object)
+        starts, ends = ", [" + spelled, ", " + spelled[:, None] + np.array([", false]", ", true]"], object)
+        parts = np.column_stack([starts[first], ends.ravel()[rest]]).ravel().tolist()
+        parts[0] = "[[" + parts[0].removeprefix(", ")
+        parts.append("]]")
+        return "".join(parts)
 
     def parts(self) -> dict[str, pd.DataFrame]:
         return {"train": self.train, "test": self.images}
@@ -224,8 +273,7 @@ class Verification(Task):
         return {"pairs": len(self.pairs)} if role == "test" else {}
 
     def content(self) -> list[Any]:
-        pairs = [table[[*SIDES, "same"]].to_numpy(np.int64) for table in (self.pairs, self.train_pairs)]
-        return [*super().content(), *pairs, *pd.factorize(self.train_pairs["fold"].to_numpy())]
+        return [*super().content(), self.listed.content, self.pair_rows, len(self.pairs)]
 
     def description(self) -> str:
         matched = int(self.pairs["same"].sum())
@@ -270,14 +318,21 @@ class Verification(Task):
         return self.images[column].take(self.pairs[side].to_numpy()).reset_index(drop=True)
 
 
+def _are_few(images: pd.DataFrame, lookup: FeatureLookup) -> bool:
+    return len(images) * math.prod(lookup.block_shape) <= _DESCRIBED_AT_ONCE
+
+
 def _is_paired(pairs: pd.DataFrame, images: int) -> Bools:
-    return np.bincount(pairs[SIDES].to_numpy(np.intp).ravel(), minlength=images) > 0
+    is_paired = np.zeros(images, bool)
+    for side in SIDES:
+        is_paired[pairs[side].to_numpy(np.intp)] = True
+    return is_paired
 
 
 def _only(images: pd.DataFrame, pairs: pd.DataFrame, kept: Bools) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The `kept` images and the pairs among them, numbered afresh."""
     if not kept.all():
-        sides = pairs[SIDES].to_numpy(np.intp)
-        whole, rows = kept[sides].all(axis=1), np.cumsum(kept) - 1
-        pairs = pairs[whole].assign(first=rows[sides[whole, 0]], second=rows[sides[whole, 1]])
+        first, second = (pairs[side].to_numpy(np.intp) for side in SIDES)
+        whole, rows = kept[first] & kept[second], np.cumsum(kept) - 1
+        pairs = pairs[whole].assign(first=rows[first[whole]], second=rows[second[whole]])
     return images[kept].reset_index(drop=True), pairs.reset_index(drop=True)

@@ -52,3 +52,12 @@ def test_no_threshold_makes_fewer_errors_than_the_best(genuine, impostor):
 def test_the_threshold_at_a_rate_is_the_lowest_that_keeps_it(impostor, far):
     threshold = threshold_at_far(impostor, far)
     assert np.mean(impostor > threshold) <= far + 1e-9 < np.mean(impostor >= threshold) + 1e-9
+
+
+@given(*[st.lists(st.integers(-5, 5), min_size=1, max_size=12).map(np.float32)] * 2)
+def test_the_best_threshold_is_the_middle_one_of_all_that_err_least(genuine, impostor):
+    levels = np.union1d(genuine, impostor)
+    every = np.array([levels[0] - 1, *(levels[1:] + levels[:-1]) / 2, levels[-1] + 1])
+    errors = np.array([np.sum(genuine < one) + np.sum(impostor > one) for one in every])
+    best = every[errors == errors.min()]
+    assert best_threshold(genuine, impostor) == best[len(best) // 2]
