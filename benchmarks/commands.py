@@ -4,6 +4,7 @@ Numba's kernels are compiled beforehand, as they are once for each installation.
 network's.
 """
 
+import io
 import json
 import os
 import shlex
@@ -19,12 +20,14 @@ import pandas as pd
 
 from benchmarks import features
 from benchmarks.harness import Agreement, Measured, Row, measure_command
-from benchmarks.inputs import PIFR, first_images, write_embeddings
+from benchmarks.inputs import PIFR, first_images, write_embeddings, write_pairs
 from pifr.datasets.registry import locate
 from pifr.features.store import FeatureSet
 
 # Training images, gallery subjects, probes and values.
 ARRAY_SIZES = ((600, 100, 1000, 128), (12_000, 1000, 10_000, 1024))
+PAIR_SIZES = ((600, 6000), (2000, 1_000_000))  # people, with ten images each, and pairs
+MATCH_SIZES = ((100, 20), (10_000, 10_000))  # enrolled people, and further images
 HEADS = (24, 240)
 
 ON_ARRAYS = [
@@ -40,7 +43,14 @@ ON_ARRAYS = [
     "check result.npz --against baseline.json",
     "compare result.npz dpfd-result.npz",
     "report result.npz -o report.html",
+    "report result.npz --by subject",
     "inspect result.npz",
+]
+ON_PAIRS = [
+    "run manifest.csv --pairs folds.csv --features e=embeddings.npz --method e --method e+euclidean -o two.npz",
+    "compare two.npz",
+    "report two.npz -o report.html",
+    "export scores two.npz --method e -o scores.csv",
 ]
 ON_HEADS = [
     "synthesize heads --subjects {subjects} -o heads",
@@ -102,7 +112,38 @@ def on_arrays(train: int, gallery: int, probes: int, width: int) -> Iterator[Row
         "`import-scores`", f"{probes * gallery:,} scores", ours, "pandas, scikit-learn", theirs, agreement, 2, note=note
     )
     for line in ON_ARRAYS:
-        yield Row(name_of(line) + " --from" * ("--from" in line), size, pifr(line, 2 if train < 1000 else 1))
+        yield Row(
+            name_of(line) + "".join(f" {flag}" for flag in ("--from", "--by") if flag in line),
+            size,
+            pifr(line, 2 if train < 1000 else 1),
+        )
+
+
+def on_pairs(people: int, pairs: int) -> Iterator[Row]:
+    """The script prints the EER alone. pifr also checks for leaks, sets each fold's threshold and gives an interval."""
+    write_pairs(Path(), people, pairs)
+    size = f"{pairs:,} pairs of {10 * people:,} images"
+    for work, listed, options, job in [
+        ("`run --pairs`, listed folds", "folds.csv", "", "pairs"),
+        ("`run --pairs`, drawn folds", "pairs.csv", "", "pairs"),
+        ("`run --pairs --by`", "folds.csv", "--by pose", "pairs_by_pose"),
+    ]:
+        line = f"run manifest.csv --pairs {listed} --features e=embeddings.npz --method e --metric eer {options}"
+        ours, theirs = pifr(f"{line} --format json", 2), script("stages", job, listed)
+        yield Row(work, size, ours, "pandas, scikit-learn", theirs, same_figure(ours, theirs, 0.01), 2)
+    for line in ON_PAIRS:
+        yield Row(name_of(line) + ", two rows" * line.startswith("run"), size, pifr(line))
+
+
+def on_gallery(people: int, others: int) -> Iterator[Row]:
+    """Every image is matched, the enrolled ones too. The script sets no threshold for unknown people."""
+    write_embeddings(Path(), 0, people, others, 512)
+    size = f"{people + others:,} images x {people:,} people"
+    yield Row("`enroll`", f"{people:,} people", pifr("enroll features.npz --replace -o people.npz"))
+    ours, theirs = pifr("match features.npz --gallery people.npz --format csv", 2), script("stages", "match")
+    best = pd.read_csv(io.StringIO(ours.answer))["best scores"].str.split().str[0].astype(int)
+    share = np.mean(best == pd.read_csv("theirs.csv")["0"])
+    yield Row("`match`", size, ours, "scikit-learn", theirs, Agreement(share > 0.999, f"{share:.2%} named alike"), 2)
 
 
 def on_lfw(count: int) -> Iterator[Row]:
@@ -134,6 +175,10 @@ def all_rows() -> Iterator[Row]:
         yield Row(name_of(line), "", pifr(line, 2))
     for sizes in ARRAY_SIZES:
         yield from on_arrays(*sizes)
+    for people, pairs in PAIR_SIZES:
+        yield from on_pairs(people, pairs)
+    for people, others in MATCH_SIZES:
+        yield from on_gallery(people, others)
     for subjects in HEADS:
         for line in ON_HEADS:
             shutil.rmtree("crops", ignore_errors=True)

@@ -42,3 +42,24 @@ def write_embeddings(folder: Path, train: int, gallery: int, probes: int, width:
     importing = ["features", "manifest.csv", "--from", "embeddings.npz", "-o", "features.npz"]
     subprocess.run([*PIFR, *importing], cwd=folder, check=True, capture_output=True)
     return folder / "features.npz"
+
+
+def write_pairs(folder: Path, people: int, pairs: int, width: int = 512) -> None:
+    """`manifest.csv` and `embeddings.npz` of ten images of each person, and a tenth of matched pairs among `pairs`.
+
+    In `folds.csv` each of ten folds has people of its own. `pairs.csv` pairs anybody with anybody, and names no folds.
+    """
+    random = np.random.default_rng(0)
+    subjects = np.arange(10 * people) // 10
+    features = random.standard_normal((people, width), np.float32)[subjects]
+    features += 2.5 * random.standard_normal(features.shape, np.float32)
+    ids = np.array([f"person{subject:05}/{number:06}.jpg" for number, subject in enumerate(subjects)])
+    poses = random.choice(POSES, len(ids))
+    pd.DataFrame({"path": ids, "subject": subjects, "pose": poses}).to_csv(folder / "manifest.csv", index=False)
+    np.savez(folder / "embeddings.npz", ids=ids, features=features)
+    first, same = random.integers(len(ids), size=pairs), random.random(pairs) < 0.1
+    for name, folds in (("pairs.csv", 1), ("folds.csv", 10)):
+        other = (subjects[first] + ~same * folds * random.integers(1, people // folds, pairs)) % people
+        second = 10 * other + (first + random.integers(1, 10, pairs)) % 10
+        table = pd.DataFrame({"first": ids[first], "second": ids[second], "same": same.astype(int)})
+        (table.assign(fold=other % folds + 1) if folds > 1 else table).to_csv(folder / name, index=False)

@@ -1,4 +1,4 @@
-"""pifr's stages as scripts on scikit-learn: stages.py train|evaluate|run|scores, in a folder of inputs."""
+"""pifr's stages as scripts on scikit-learn: stages.py FUNCTION [ARGUMENT], in a folder of inputs."""
 
 import json
 import sys
@@ -57,5 +57,47 @@ def scores():
     return 100 * by_scikit_learn(table["score"][same], table["score"][~same], with_auc=False)[0]
 
 
+def listed_scores(name):
+    """The list of pairs, with each one's cosine. Blocks that stay in the cache are the quickest."""
+    from sklearn.preprocessing import normalize
+
+    table = pd.read_csv(name)
+    with np.load("embeddings.npz") as saved:
+        ids, units = pd.Index(saved["ids"]), normalize(saved["features"])
+    sides = [np.array_split(ids.get_indexer(table[side]), len(table) // 256 + 1) for side in ("first", "second")]
+    cosines = [np.einsum("ij,ij->i", units[first], units[second]) for first, second in zip(*sides, strict=True)]
+    return table.assign(score=np.concatenate(cosines), same=table["same"] == 1)
+
+
+def eer(table):
+    from benchmarks.peers.scores import by_scikit_learn
+
+    return 100 * by_scikit_learn(table["score"][table["same"]], table["score"][~table["same"]], with_auc=False)[0]
+
+
+def pairs(name):
+    return eer(listed_scores(name))
+
+
+def pairs_by_pose(name):
+    """The mean of the EERs at each pose of the second image."""
+    table, poses = listed_scores(name), pd.read_csv("manifest.csv", index_col="path")["pose"]
+    return np.mean([eer(group) for _, group in table.groupby(table["second"].map(poses))])
+
+
+def match():
+    """The three best people for every image, as CSV."""
+    from sklearn.neighbors import NearestNeighbors
+    from sklearn.preprocessing import normalize
+
+    manifest = pd.read_csv("manifest.csv")
+    with np.load("embeddings.npz") as saved:
+        units = normalize(saved["features"][pd.Index(saved["ids"]).get_indexer(manifest["path"])])
+    enrolled = manifest["split"] == "gallery"
+    distances, nearest = NearestNeighbors(n_neighbors=3, algorithm="brute").fit(units[enrolled]).kneighbors(units)
+    best = pd.DataFrame(manifest["subject"][enrolled].to_numpy()[nearest], manifest["path"])
+    best.join(pd.DataFrame(1 - distances**2 / 2, best.index).add_prefix("score")).to_csv("theirs.csv")
+
+
 if __name__ == "__main__":
-    print(json.dumps({"train": train, "evaluate": evaluate, "run": run, "scores": scores}[sys.argv[1]]()))
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
