@@ -192,17 +192,19 @@ def _pieces(content: bytes, start: int) -> list[slice]:
 
 
 def _stacked(pieces: list[pd.DataFrame]) -> pd.DataFrame:
-    texts = pieces[0].select_dtypes("category").columns
-    rows = pd.concat([piece.drop(columns=texts) for piece in pieces], ignore_index=True)
-    for place in texts:
+    """With sorted categories, and without the text that was put above each piece."""
+
+    def joined(place: object) -> pd.Categorical:
         columns = [piece[place].cat for piece in pieces]
-        typed = pd.Index(
-            sorted({cell for own in columns for cell in own.categories.tolist()} - {_SOME_TEXT}), dtype=str
-        )
-        small = np.min_scalar_type(-1 - len(typed))
-        codes = [typed.get_indexer(own.categories).astype(small).take(own.codes) for own in columns]
-        rows[place] = pd.Categorical.from_codes(np.concatenate(codes), typed, validate=False)
-    return rows[pieces[0].columns]
+        typed = {cell for own in columns for cell in own.categories.tolist()} - {_SOME_TEXT}
+        categories, small = pd.Index(sorted(typed), dtype=str), np.min_scalar_type(-1 - len(typed))
+        codes = [categories.get_indexer(own.categories).astype(small).take(own.codes) for own in columns]
+        return pd.Categorical.from_codes(np.concatenate(codes), categories, validate=False)
+
+    texts = pieces[0].select_dtypes("category").columns
+    numbers = pd.concat([piece.drop(columns=texts) for piece in pieces], ignore_index=True)
+    cells = pd.DataFrame({place: joined(place) for place in texts}, numbers.index, copy=False)
+    return pd.concat([cells, numbers], axis=1)[pieces[0].columns]
 
 
 def _data_rows(path: Path, layout: Layout, rows: pd.DataFrame) -> pd.DataFrame:
