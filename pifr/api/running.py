@@ -20,7 +20,7 @@ from pifr.parallel import workers
 from pifr.plugins import plugin_files
 from pifr.protocol.loading import paper_tables, protocol_names
 from pifr.protocol.rows import has_pose_groups
-from pifr.protocol.schema import OwnData, Protocol
+from pifr.protocol.schema import IN_MEMORY, OwnData, Protocol
 from pifr.protocol.views import View
 from pifr.runner import tabulating, tuning
 from pifr.runner.own_data import implied_experiment, kind_of, open_own, with_split
@@ -89,7 +89,7 @@ def run(
     dataset: str | None = None,
     pattern: str | None = None,
     exclude: Sequence[str] = (),
-    pairs: PathLike | None = None,
+    pairs: PathLike | pd.DataFrame | None = None,
     recipe: Recipe | Mapping[str, Any] | None = None,
     features: Mapping[str, Features] | Features | None = None,
     annotations: PathLike | None = None,
@@ -115,7 +115,7 @@ def run(
         dataset: The name of the known dataset whose folder `source` is.
         pattern: How the files in `source` are named, such as "{subject}_{pose}.jpg".
         exclude: Globs of files to leave out.
-        pairs: A list of pairs to verify.
+        pairs: A list of pairs to verify, or a DataFrame with its columns.
         recipe: How to describe the images: a `Recipe`, or some of its fields. Its `extractor` may be any network.
         features: Embeddings, or several by name. A bare array has a row for each line of a DataFrame `source`.
         annotations: Your own points or boxes.
@@ -126,18 +126,21 @@ def run(
         save_protocol: Write this run as a protocol file.
         detector, device, settings, view, seed, models: As for `reproduce`.
     """
-    layout = {"dataset": dataset, "pattern": pattern, "exclude": exclude, "pairs": pairs, "gallery": gallery}
+    listed = arguments.samples_of(pairs)
+    layout = {"dataset": dataset, "pattern": pattern, "exclude": exclude, "gallery": gallery}
     drawing = {"split_file": split_file, "split_seed": split_seed, "train_share": train_share, "repeats": repeats}
-    own = arguments.own_data(source, **layout, **drawing, keep_together=keep_together)
+    own = arguments.own_data(
+        source, **layout, **drawing, keep_together=keep_together, pairs=pairs if listed is None else IN_MEMORY
+    )
     embeddings = arguments.named_embeddings(features, source)
     if save_protocol is not None:
-        if arguments.samples_of(source) is not None or arguments.in_memory(embeddings):
-            raise InputError("a protocol file can only name files, and these samples or features are in memory")
+        if IN_MEMORY in (own.source, own.pairs) or arguments.in_memory(embeddings):
+            raise InputError("a protocol file can only name files, and these samples, pairs or features are in memory")
         named = (own.source, own.pairs, own.split_file, annotations, *embeddings.values())
         check_output(Path(save_protocol), None, [Path(str(path)) for path in named if path])
     with workers():
         protocol, opened = _implied(
-            own, source, methods, recipe, embeddings, annotations, settings, view, detector, device
+            own, source, methods, recipe, embeddings, annotations, settings, view, detector, device, listed
         )
         plan = _plan(protocol, {opened.name: opened}, embeddings, models, detector, annotations)
         if save_protocol is not None:
@@ -243,6 +246,7 @@ def _implied(
     view: View | None,
     detector: str | type | None,
     device: str | None = None,
+    pairs: pd.DataFrame | None = None,
 ) -> tuple[Protocol, Dataset]:
     """The protocol that a user's data imply, and those data with their split."""
     path, overrides = Path(own.source), arguments.only_parameters(settings)
@@ -250,7 +254,7 @@ def _implied(
     if has_own_features and (recipe or annotations or detector):
         raise InputError(f"{path} holds its features, so the options for describing images do not apply")
     describes_images = not has_own_features and bool(recipe or annotations or detector or not embeddings)
-    dataset = with_split(open_own(own, describes_images, arguments.samples_of(source)), own)
+    dataset = with_split(open_own(own, describes_images, arguments.samples_of(source), pairs), own)
     is_described = bool(recipe)
     stated = [] if isinstance(recipe, Recipe) else sorted(dict(recipe or {}).keys() - {"low_resolution", "extractor"})
     recipe = recipe if isinstance(recipe, Recipe) else arguments.recipe_of(recipe, USUAL_EXTRACTOR)

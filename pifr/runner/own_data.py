@@ -33,18 +33,19 @@ def kind_of(source: str | Path) -> Literal["artifact", "matlab", "images"]:
     return "artifact" if suffix == ".npz" else "matlab" if suffix == ".mat" else "images"
 
 
-def open_own(own: OwnData, check_files: bool = True, samples: pd.DataFrame | None = None) -> Dataset:
+def open_own(
+    own: OwnData, check_files: bool = True, samples: pd.DataFrame | None = None, pairs: pd.DataFrame | None = None
+) -> Dataset:
     """The samples of a manifest, folder, MATLAB file or artifact, with their pairs if the user names any.
 
-    `samples` stand for a manifest.
+    `samples` stand for a manifest, and `pairs` for the list of pairs.
     """
     path, kind = Path(own.source), kind_of(own.source)
+    listed = Path(own.pairs or "") if pairs is None else pairs
     if kind != "images" or samples is not None:
         own.refuse_given("pattern", "dataset", "exclude", because=f"{own.source} lists its own samples")
     if own.pairs and kind == "images" and not (own.dataset or own.pattern):
-        return open_paired(
-            path if samples is None else samples, Path(own.pairs), own.split_seed, check_files, own.exclude
-        )
+        return open_paired(path if samples is None else samples, listed, own.split_seed, check_files, own.exclude)
     if samples is not None:
         opened = read_manifest(samples, check_files)
     elif kind == "matlab":
@@ -55,7 +56,7 @@ def open_own(own: OwnData, check_files: bool = True, samples: pd.DataFrame | Non
         opened = Dataset.restore(artifacts.read(path))
     else:
         opened = open_source(path, own.dataset, own.pattern, check_files, own.exclude)
-    return with_pairs(opened, Path(own.pairs), own.split_seed) if own.pairs else opened
+    return with_pairs(opened, listed, own.split_seed) if own.pairs else opened
 
 
 def with_split(dataset: Dataset, own: OwnData) -> Dataset:

@@ -30,9 +30,9 @@ def run(request, tmp_path, monkeypatch):
     pairs.to_csv(tmp_path / "pairs.csv", index=False)
     pd.DataFrame({"path": ids, "subject": subjects}).to_csv(tmp_path / "manifest.csv", index=False)
 
-    def run(name):
+    def run(name, in_memory=False):
         monkeypatch.setenv("PIFR_CACHE", str(tmp_path / name))
-        given = {"pairs": tmp_path / "pairs.csv", "features": {"mine": (ids, features)}}
+        given = {"pairs": pairs if in_memory else tmp_path / "pairs.csv", "features": {"mine": (ids, features)}}
         api.run(tmp_path / "manifest.csv", ["mine", "mine+euclidean"], **given).save(tmp_path / f"{name}.npz")
         return Result.load(tmp_path / f"{name}.npz")
 
@@ -65,3 +65,7 @@ def test_the_roles_are_the_plain_json_that_baselines_have_the_hash_of(run):
             (names[one], names[other], same) for one, other, same in fold.pairs[["first", "second", "same"]].values
         ]
         assert pickle.loads(pickle.dumps(fold)).roles() == json.dumps([sorted(listed)])
+
+
+def test_a_data_frame_of_pairs_gives_what_its_file_does(run):
+    assert run("frame", in_memory=True).summary.cells == run("file").summary.cells
