@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from operator import call
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from pifr.metrics.community import grid_decisions, nearest_threshold
 from pifr.metrics.influence import Units
 from pifr.metrics.measuring import Scores, accuracy, rate
 from pifr.numerics.cosines import pair_cosines, unit_length
+from pifr.parallel import parallel_map
 from pifr.tasks.listed_pairs import SIDES
 from pifr.tasks.scoring import Outcome
 from pifr.tasks.set_test import Credits, Embeddings, Figure, SetTest
@@ -99,7 +101,9 @@ class PairTest(SetTest, Verification):
         scores = Scores.of(outcome.attempts["score"].to_numpy(), same, self._units)
         if kind != "tar":
             return Figure(getattr(scores, kind)())
-        accepted = scores.genuine >= nearest_threshold(scores.genuine, scores.sorted_impostor, level)
+        # The two long passes over the impostors, side by side.
+        impostor, _ = parallel_map(call, [lambda: scores.sorted_impostor, lambda: scores.impostor_units.sizes])
+        accepted = scores.genuine >= nearest_threshold(scores.genuine, impostor, level)
         credits = Credits(np.flatnonzero(same), accepted, scores.genuine_units, missed[same])
         return Figure(scores.tar_at(level).at(float(accepted.mean())), credits)
 

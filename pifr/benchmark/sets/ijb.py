@@ -122,8 +122,8 @@ def find(path: Path, is_named: bool) -> list[Path]:
 
 def read(path: Path, name: str, reading: Reading) -> Ijb:
     faces, points = (_list(path / "meta", ending) for ending in (_FACES, _POINTS))
-    ids, templates, media = _columns(faces, {0: object, 1: np.uint32, 2: np.int64})
-    scored, quality = _columns(points, {0: object, 11: np.float32})
+    wanted = [(faces, {0: object, 1: np.uint32, 2: np.int64}), (points, {0: object, 11: np.float32})]
+    (ids, templates, media), (scored, quality) = parallel_map(lambda one: _columns(*one), wanted)
     if not np.array_equal(ids, scored):
         raise InputError(f"{faces} and {points} must list the same images in the same order")
     template_ids, numbers = np.unique(templates, return_inverse=True)
