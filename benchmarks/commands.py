@@ -43,7 +43,7 @@ ON_ARRAYS = [
     "check result.npz --against baseline.json",
     "compare result.npz dpfd-result.npz",
     "report result.npz -o report.html",
-    "report result.npz --by subject",
+    "evaluate features.npz --by subject --format json",
     "inspect result.npz",
 ]
 ON_PAIRS = [

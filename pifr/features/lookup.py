@@ -91,7 +91,7 @@ class FeatureLookup:
         """What identifies each sample's image, or "" where no file knows it."""
         digests = np.full(len(samples), "", object)
         for features, ids in zip(self.sets, self._ids, strict=True):
-            rows = np.where(samples["dataset"] == features.dataset.name, ids.get_indexer(pd.Index(samples["id"])), -1)
+            rows = _rows_of_dataset(features, ids, samples)
             digests[rows >= 0] = features.digests[rows[rows >= 0]]
         return digests.astype(str)
 
@@ -107,8 +107,7 @@ class FeatureLookup:
     def _rows_in(features: FeatureSet, ids: pd.Index, samples: pd.DataFrame) -> Ints:
         """Each sample's row in one file, or -1."""
         rendition = rendition_of(features.recipe.low_resolution)
-        here = (samples["dataset"] == features.dataset.name) & (samples["rendition"] == rendition)
-        return np.where(here, ids.get_indexer(pd.Index(samples["id"])), -1)
+        return np.where(np.asarray(samples["rendition"]) == rendition, _rows_of_dataset(features, ids, samples), -1)
 
     def _locate(self, samples: pd.DataFrame) -> list[tuple[FeatureSet, Ints, Ints]]:
         """For each file that holds some of the samples: their positions among the samples, and in the file."""
@@ -140,6 +139,11 @@ class FeatureLookup:
         for array, (_, positions, rows) in zip(arrays, places, strict=True):
             gathered[positions] = take_rows(array, rows)
         return gathered
+
+
+def _rows_of_dataset(features: FeatureSet, ids: pd.Index, samples: pd.DataFrame) -> Ints:
+    is_own = np.asarray(samples["dataset"]) == features.dataset.name
+    return np.where(is_own, ids.get_indexer(pd.Index(samples["id"])), -1)
 
 
 def without_rendition(recipe: Recipe) -> Recipe:

@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from pifr.arrays import Array, Floats, Texts
+from pifr.arrays import Array, Bools, Floats, Texts
 from pifr.features.store import FeatureSet
 from pifr.io.mapped_arrays import take_rows
 from pifr.parallel import parallel_map, row_blocks
@@ -48,7 +48,13 @@ def _all_hashes(features: FeatureSet) -> Texts:
 
 def _hashed(rows: Floats) -> Texts:
     """Models store these, so every release must give the same."""
-    counted = np.sort(rows[:, :: math.ceil(rows.shape[1] / _COUNTED_VALUES)], axis=1)
-    detailed = 1 + np.count_nonzero(counted[:, 1:] > counted[:, :-1], axis=1) >= _MIN_DISTINCT_VALUES
+    counted = rows[:, :: math.ceil(rows.shape[1] / _COUNTED_VALUES)]
+    detailed = _are_detailed(counted[:, : 2 * _MIN_DISTINCT_VALUES])  # which settles most rows
+    detailed[~detailed] = _are_detailed(counted[~detailed])
     hashes = [hashlib.sha1(row.data, usedforsecurity=False).hexdigest()[:20] for row in np.ascontiguousarray(rows)]
     return np.where(detailed, hashes, "")
+
+
+def _are_detailed(rows: Floats) -> Bools:
+    rising = np.sort(rows, axis=1)
+    return np.asarray(1 + np.count_nonzero(rising[:, 1:] > rising[:, :-1], axis=1) >= _MIN_DISTINCT_VALUES)

@@ -27,17 +27,18 @@ def spelled(numbers: Floats) -> Array:
         group = rest // unit
         rest -= group * unit
         parts.append(fractions[group + _GROUP * (rest == 0)])
-    texts = _side_by_side(parts)
+    texts = side_by_side(parts)
     texts[~is_usual] = [b"%.9g" % number for number in numbers[~is_usual].tolist()]
     return texts
 
 
 def joined_lines(*columns: Array) -> bytes:
     """A line for each row of these columns of bytes, without the NUL characters that pad them."""
-    return _side_by_side([*columns, np.full(len(columns[0]), b"\n")]).tobytes().translate(None, b"\0")
+    return side_by_side([*columns, np.full(len(columns[0]), b"\n")]).tobytes().translate(None, b"\0")
 
 
-def _side_by_side(columns: list[Array]) -> Array:
+def side_by_side(columns: list[Array]) -> Array:
+    """One column of bytes from several, whose padding stays inside it."""
     records = np.rec.fromarrays(columns)
     return np.asarray(records).view(f"S{records.itemsize}")
 

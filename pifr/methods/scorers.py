@@ -47,4 +47,4 @@ class Euclidean(Step):
 
 
 def _squared_lengths(rows: Floats) -> Floats:
-    return np.einsum("ij,ij->i", rows, rows)
+    return np.vecdot(rows, rows)

@@ -1,6 +1,6 @@
 """A row's attempts as plain arrays, with the independent units that each one involves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -145,12 +145,11 @@ def experiment_of(trial: str) -> str:
 
 def _by_column(attempts: Attempts, columns: pd.Series, cases: Ints) -> dict[str, Attempts]:
     """`columns` are those of a task's cases, and `cases` has each attempt's."""
-    if (columns == columns.iloc[0]).all():
-        return {columns.iloc[0]: attempts}
-    tried = columns.iloc[cases]
-    return {
-        str(name): attempts.only(np.asarray(members)) for name, members in tried.groupby(tried.array).indices.items()
-    }
+    codes, names = pd.factorize(columns if columns.dtype == "category" else np.asarray(columns), sort=True)
+    if len(names) == 1:
+        return {str(names[0]): attempts}
+    tried, labels = pd.Series(codes[cases]), dict[Hashable, str](enumerate(map(str, names)))
+    return {labels[code]: attempts.only(np.asarray(rows)) for code, rows in tried.groupby(tried).indices.items()}
 
 
 def _number_units(sides: Sequence[Sides]) -> tuple[pd.Index, list[Ints]]:

@@ -14,7 +14,7 @@ from pifr.datasets.labels import composed, known_poses, read_subjects, unified_p
 from pifr.errors import InputError, some_of
 from pifr.io.artifacts import column_array
 from pifr.io.files import atomic_write, start_writing_back
-from pifr.io.number_lines import joined_lines, spelled
+from pifr.io.number_lines import joined_lines, side_by_side, spelled
 from pifr.io.text_files import column_name
 from pifr.io.text_tables import TextTable, guarded, path_of, respelled
 from pifr.metrics.identification import rank_probes, subject_scores
@@ -80,8 +80,13 @@ def _name_subjects(probes: pd.DataFrame, references: pd.DataFrame, reference: In
 
 def _csv_rows(table: pd.DataFrame) -> Array:
     """Each row as bytes that end in a comma, made once for all the scores that share it."""
-    quoted = table.apply(respelled, spell=guarded).to_csv(index=False, header=False, lineterminator="\0\r\n")
-    return np.array([row + b"," for row in quoted.encode().split(b"\0\r\n")[:-1]])
+    columns = []
+    for name in table:
+        codes, cells = pd.factorize(np.asarray(table[name]))
+        distinct = pd.DataFrame({"cell": list(map(guarded, cells.tolist())), "next": ""})
+        quoted = distinct.to_csv(index=False, header=False, lineterminator="\0\r\n")
+        columns.append(np.array(quoted.encode().split(b"\0\r\n")[:-1]).take(codes))
+    return side_by_side(columns)
 
 
 def read_scores(
@@ -269,13 +274,15 @@ def _gallery_size(lines: pd.DataFrame) -> int:
 def _sides(result: Result, row_id: str) -> tuple[pd.DataFrame, pd.DataFrame, Ints]:
     """The columns of each attempt's probe and of each reference, and which reference each comparison has."""
     attempts = result.attempts(row_id)
-    has_draws = attempts.groupby("trial")["draw"].transform("max") > 0
-    trial = attempts["trial"] + (" draw " + (attempts["draw"] + 1).astype(str)).where(has_draws, "")
+    repeats = attempts[["trial", "draw"]].drop_duplicates()
+    has_draws = repeats.groupby("trial")["draw"].transform("max") > 0
+    names = repeats["trial"] + (" draw " + (repeats["draw"] + 1).astype(str)).where(has_draws, "")
+    trial = pd.Series(names.array.take(attempts.groupby(["trial", "draw"], sort=False).ngroup().to_numpy()))
     ids = attempts["id"]
     sides = [part.sides(outcome) for _, part, outcome in result.parts(row_id)]
     tables = [side.images[["id", "subject"]] for side in sides]
     rows = [side.other if side.enrolled is None else np.tile(side.enrolled, len(side.own)) for side in sides]
-    if trial.nunique() > 1 and sides[0].enrolled is not None:
+    if len(names) > 1 and sides[0].enrolled is not None:
         ids = ids + " in " + trial  # bob ranks all the scores of one probe id together, so repeats need their own
     references = pd.concat(tables).set_axis([REFERENCE, REFERENCE_SUBJECT], axis=1)
     starts = np.cumsum([0, *map(len, tables)])

@@ -25,7 +25,7 @@ def refuse_seen(trained: pd.DataFrame, tested: pd.DataFrame, shared_subjects: bo
 
 def among(texts: pd.Series, wanted: set[str]) -> Bools:
     """As `isin`, which takes several times as long over a large set of texts."""
-    return np.fromiter(map(wanted.__contains__, texts.tolist()), bool, len(texts))
+    return np.fromiter(map(wanted.__contains__, np.asarray(texts).tolist()), bool, len(texts))
 
 
 def shows_same_image(samples: pd.DataFrame, others: pd.DataFrame) -> Bools:
@@ -33,7 +33,7 @@ def shows_same_image(samples: pd.DataFrame, others: pd.DataFrame) -> Bools:
     same = np.zeros(len(samples), bool)
     for key in CONTENT:
         if key in samples and key in others:
-            same |= among(samples[key], set(others[key].tolist()) - {""})
+            same |= among(samples[key], set(np.asarray(others[key]).tolist()) - {""})
     unseen, others_unseen = map(_known_by_id, (samples, others))
     if unseen.any():
         same |= unseen & _sharing(samples, others, "id")
@@ -59,13 +59,16 @@ def _known_by_id(samples: pd.DataFrame) -> Bools:
     """Those with no digest. A row's number in one DataFrame says nothing of another's, so there the features tell."""
     unseen = np.asarray(samples["digest"], object) == ""
     if unseen.any() and "row_hash" in samples:
-        unseen &= ~(samples["id"].str.isdecimal() & (samples["row_hash"] != "")).to_numpy(bool)
+        is_number = np.fromiter(map(str.isdecimal, np.asarray(samples["id"]).tolist()), bool, len(samples))
+        unseen &= ~(is_number & (np.asarray(samples["row_hash"]) != ""))
     return unseen
 
 
 def _sharing(samples: pd.DataFrame, others: pd.DataFrame, column: str) -> Bools:
     """Which samples have a value that one of the others has. Only two known datasets are sure to be unrelated."""
     shared = np.zeros(len(samples), bool)
+    if set(np.asarray(samples[column]).tolist()).isdisjoint(np.asarray(others[column]).tolist()):
+        return shared
     for dataset, rows in samples.groupby("dataset").indices.items():
         known = DATASETS.get(str(dataset))
         unrelated = {name for name, other in DATASETS.items() if known and other.images_of != known.images_of}
