@@ -118,10 +118,15 @@ class Chain:
         return self._checked(scorer.step.compare_pairs(first, second), (len(first),), "compare_pairs")
 
     def compare_listed(self, pairs: Ints, described: Callable[[Ints, str], Floats]) -> Floats:
-        """The scores of (m, 2) row numbers. Each row is `described` once in each role that it has."""
-        (firsts, first), (seconds, second) = (used_rows(side, side.max() + 1) for side in pairs.T)
+        """The scores of (m, 2) row numbers. Each row is `described` once, or once a role if that matters."""
+        if any("role" in link.inputs("transform") for link in self.links):
+            (firsts, first), (seconds, second) = (used_rows(side, side.max() + 1) for side in pairs.T)
+            gallery, probes = described(firsts, "gallery"), described(seconds, "probe")
+        else:
+            firsts, first = used_rows(pairs, pairs.max() + 1)
+            gallery = probes = described(firsts, "gallery")
+            second = first
         first, second = first[pairs[:, 0]], second[pairs[:, 1]]
-        gallery, probes = described(firsts, "gallery"), described(seconds, "probe")
         size = max(_PAIRS_PER_MATRIX, _VALUES_PER_BLOCK // gallery.shape[1])
 
         def compared(rows: slice) -> Floats:

@@ -7,9 +7,6 @@ import numpy as np
 from pifr.arrays import Floats
 from pifr.chain.step import Step
 from pifr.numerics.linalg import product, row_lengths, unit_rows
-from pifr.parallel import parallel_map, row_blocks
-
-_PROBES_AT_ONCE = 512
 
 
 @dataclass
@@ -17,14 +14,8 @@ class Cosine(Step):
     """The cosine of the angle between two vectors; 0 where one of them is zero."""
 
     def compare(self, probes: Floats, gallery: Floats) -> Floats:
-        units = unit_rows(gallery).T
-        scores = np.empty((len(probes), len(gallery)), np.result_type(probes, units))
-
-        def fill(rows: slice) -> None:  # dividing the scores spares a scaled copy of the probes
-            product(probes[rows], units, scores[rows])
-            scores[rows] /= row_lengths(probes[rows])
-
-        list(parallel_map(fill, row_blocks(len(probes), _PROBES_AT_ONCE)))
+        scores = product(probes, unit_rows(gallery).T)
+        scores /= row_lengths(probes)  # which spares a scaled copy of the probes
         return scores
 
     def compare_pairs(self, first: Floats, second: Floats) -> Floats:

@@ -15,6 +15,7 @@ from pifr.chain.chain import Chain
 from pifr.features.lookup import FeatureLookup
 from pifr.parallel import holding
 from pifr.tasks.scoring import describe, without_blanks
+from pifr.tasks.task import seen_columns
 
 SIDES = ["first", "second"]
 
@@ -52,9 +53,9 @@ class ListedPairs:
 
     @cached_property
     def content(self) -> str:
-        """Stands for the pairs, and for which image each of their rows is."""
+        """Stands for the samples and their pairs."""
         folds = self.pairs["fold"].astype("category").cat
-        digest = sha256(json.dumps([self.samples["id"].tolist(), folds.categories.tolist()]).encode())
+        digest = sha256(json.dumps([seen_columns(self.samples), folds.categories.tolist()]).encode())
         for values in (self.sides, self.same, folds.codes):
             digest.update(np.ascontiguousarray(values).data)
         return digest.hexdigest()

@@ -238,9 +238,7 @@ class Task(ABC):
 
     def content(self) -> list[Any]:
         """All that a built-in method can see of the split, apart from the features."""
-        columns = [*KEY, "subject", "pose"]
-        tables = [[table[key].tolist() for key in columns] for table in self.parts().values()]
-        return [tables, self.experiment.model_dump(exclude={"columns"})]
+        return [list(map(seen_columns, self.parts().values())), self.experiment.model_dump(exclude={"columns"})]
 
     @staticmethod
     def _store_images(writer: Writer, name: str, images: pd.DataFrame) -> None:
@@ -250,6 +248,11 @@ class Task(ABC):
 
 def _stored(images: pd.DataFrame) -> list[str]:
     return [key for key in images.columns if key not in (*CONTENT, "dataset", "rendition")]
+
+
+def seen_columns(images: pd.DataFrame) -> list[list[str]]:
+    """What a built-in method can see of the images, apart from their features."""
+    return [images[key].tolist() for key in (*KEY, "subject", "pose")]
 
 
 def counted(count: int, noun: str) -> str:

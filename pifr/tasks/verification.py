@@ -273,7 +273,8 @@ class Verification(Task):
         return {"pairs": len(self.pairs)} if role == "test" else {}
 
     def content(self) -> list[Any]:
-        return [*super().content(), self.listed.content, self.pair_rows, len(self.pairs)]
+        rows = [self.train_rows, self.pair_rows, len(self.pairs), self.images["id"].tolist()]
+        return [self.listed.content, *rows, self.experiment.model_dump(exclude={"columns"})]
 
     def description(self) -> str:
         matched = int(self.pairs["same"].sum())
