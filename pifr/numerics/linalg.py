@@ -77,7 +77,7 @@ def eigh_descending(symmetric: Floats, count: int | None = None, single: bool = 
     With `single`, seven digits of the largest eigenvalue are enough. The vectors are orthonormal in full all the same.
     """
     size = len(symmetric)
-    if count is None or size < _SCIPY_FROM or (size < 3 * count and size < _ALWAYS_SCIPY_FROM):
+    if count is None or size < _SCIPY_FROM or not (single or size >= min(3 * count, _ALWAYS_SCIPY_FROM)):
         values, vectors = np.linalg.eigh(symmetric.astype(np.float64, copy=False))
         return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
     values, vectors = _top_eigenpairs(symmetric.astype(np.float32 if single else np.float64, copy=False), count)
