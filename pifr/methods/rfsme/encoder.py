@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pifr.arrays import Array, Floats
+from pifr.methods.rfsme.literal import LiteralSolver
 from pifr.methods.rfsme.solver import Solver
 
 _DEAD_BELOW = 0.005  # a unit's standard deviation, or its largest weight in W2
@@ -25,19 +26,18 @@ class Encoder(NamedTuple):
 class Trainer:
     """All that the encoders of one model share. A worker on another machine gets it once, and only reads it."""
 
-    solver: Solver
+    solver: Solver | LiteralSolver
     means: Floats  # (poses, width): what the solver's examples have lost
     frontal: Floats | None  # the targets, unless they are random
     shape: tuple[int, int]  # of random targets
     hidden: int
     iterations: int
-    gain: float
     seed: int
 
     def train(self, encoder: int) -> Encoder:
         targets = random_faces(self.seed, encoder, self.shape) if self.frontal is None else self.frontal
         random = np.random.default_rng([self.seed, encoder, 1])
-        weights, objective = self.solver.train(targets, self.hidden, self.iterations, self.gain, random)
+        weights, objective = self.solver.train(targets, self.hidden, self.iterations, random)
         first = np.stack(weights.first).reshape(len(self.means), -1)
         return Encoder(
             np.packbits(first != 0, axis=1),

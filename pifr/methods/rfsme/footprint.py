@@ -23,7 +23,7 @@ class Sizes(NamedTuple):
         return int(self.hidden * (len(self.images) * width + self.outputs))
 
 
-def training_bytes(sizes: Sizes, encoders: int, iterations: int, penalty: Penalty) -> int:
+def training_bytes(sizes: Sizes, encoders: int, iterations: int, penalty: Penalty, literal: bool = False) -> int:
     images, width, subjects, hidden, outputs = sizes
     rank = min(max(images), width, MAX_COORDINATES)
     coordinates = sum(min(count, rank) for count in images)
@@ -31,10 +31,12 @@ def training_bytes(sizes: Sizes, encoders: int, iterations: int, penalty: Penalt
     axes = min(worker_count(), len(images)) * (4 * max(images) * width + pca_bytes(max(images), width, rank))
     regression = 4 * 8 * coordinates * subjects
 
-    final = final_iterations(iterations, rank / width)
+    final = iterations if literal else final_iterations(iterations, rank / width)
     descent = max(vectors_held(iterations) * sizes.weights(rank), vectors_held(final) * sizes.weights(width))
     start = pca_bytes(min(coordinates, subjects), outputs, hidden)
     one = 4 * (2 * subjects * outputs + 4 * sum(images) * hidden) + max(4 * descent, start)
-    kept = 4 * encoders * sizes.weights(width * (_LEFT_BY_THINNING if thins(penalty, rank / width) else 1))
+    kept = (
+        4 * encoders * sizes.weights(width * (_LEFT_BY_THINNING if thins(penalty, rank / width) and not literal else 1))
+    )
     # The finished encoders are copied once, into the model's arrays.
     return shared + max(axes, regression, kept + max(kept, min(worker_count(), encoders) * one))

@@ -11,10 +11,13 @@ from pifr import memory
 from pifr.arrays import Array, Floats, Ints, Texts
 from pifr.errors import InputError
 from pifr.methods.checks import require_repeated_subjects, require_several_poses, trained_pose_index
-from pifr.methods.rfsme.encoder import Encoder, Trainer
+from pifr.methods.rfsme.choice import TRIED_ENCODERS, Choice
+from pifr.methods.rfsme.encoder import Encoder, Trainer, random_faces
+from pifr.methods.rfsme.literal import LiteralSolver
 from pifr.methods.rfsme.footprint import Sizes, training_bytes
 from pifr.methods.rfsme.network import Examples, centred_sigmoid
 from pifr.methods.rfsme.solver import Penalty, Solver
+from pifr.methods.rfsme.start import PrincipalCoordinates
 from pifr.methods.scorers import Cosine
 from pifr.numerics.linalg import product
 from pifr.parallel import parallel_map
@@ -22,9 +25,13 @@ from pifr.poses import is_frontal
 
 _PAPER_ENCODERS = 20
 _PAPER_OUTPUTS = 2500
-_MAX_DEFAULT_HIDDEN = 256
+_PAPER_ITERATIONS = 400
+_DEFAULT_HIDDEN = 44, 256  # from the paper's fewest; fewer units could not carry what few subjects leave untrained
+_DEFAULT_ITERATIONS = 2, 20
+_SUBJECTS_PER_ITERATION = 4  # the fewer they are, the sooner the network learns only them
 _TARGET_MARGIN = 0.05  # a sigmoid reaches neither 0 nor 1
 _UNIFORM_VARIANCE = 1 / 12
+_SETTLED = "scale", "ridge", "focus", "untrained", "iterations"
 _LEAST_SCALE = 0.03
 _SCALE_PER_LOAD = 0.0125
 
@@ -34,13 +41,14 @@ class Rfsme(Cosine):
     """The random-faces sparse many-to-one encoder (RF-SME) of Zhang, Shao, Wong and Fu.
 
     Sigmoid networks that map all images of a subject to one target; their hidden layers are the features.
-    docs/rfsme.md explains the parameters. Sizes left at None are the paper's, and follow from the data.
+    docs/rfsme.md explains the parameters. Those left at None follow from the training data: `ridge`, `focus` and
+    `untrained` are cross-validated over its subjects. `literal` trains as the paper did, which is far slower.
     """
 
     encoders: PositiveInt | None = None
     hidden: PositiveInt | None = None
     outputs: PositiveInt | None = None
-    iterations: PositiveInt = 20
+    iterations: PositiveInt | None = None
     model: Literal[1, 2] = 1
     target: Literal["random", "frontal"] = "random"
     penalty: Literal["l1", "l2"] = "l1"
@@ -49,8 +57,11 @@ class Rfsme(Cosine):
     balance: Annotated[float, Field(ge=0, le=1)] = 0.7
     subject_cap: PositiveInt | None = 30
     scale: PositiveFloat | None = None
-    ridge: PositiveFloat = 3.0
+    ridge: PositiveFloat | None = None
     gain: PositiveFloat = 2.0
+    focus: Annotated[float, Field(ge=0, le=4)] | None = None
+    untrained: Annotated[float, Field(ge=0, le=1)] | None = None
+    literal: bool = False
 
     def unused_inputs(self) -> set[str]:
         """What `transform` names but does not need with these parameters."""
@@ -67,7 +78,9 @@ class Rfsme(Cosine):
         group = self._groups(len(rows), None if poses is None else poses[rows])
         rows, group = rows[np.argsort(group, kind="stable")], np.sort(group)
         names, owners = np.unique(subjects[rows], return_inverse=True)
-        hidden = self.hidden or min(max(len(names) // 2, 2), _MAX_DEFAULT_HIDDEN)
+        hidden = self.hidden or int(np.clip(len(names) // 2, *_DEFAULT_HIDDEN))
+        few = int(np.clip(len(names) // _SUBJECTS_PER_ITERATION, *_DEFAULT_ITERATIONS))
+        self.iterations_ = self.iterations or (_PAPER_ITERATIONS if self.literal else few)
         shape = len(names), self.outputs or _PAPER_OUTPUTS
         encoders = self.encoders or (_PAPER_ENCODERS if self.target == "random" else 1)
         penalty = Penalty(self.lambda1, self.lambda2, self.penalty == "l1")
@@ -75,7 +88,7 @@ class Rfsme(Cosine):
         outputs = self.width_ if self.target == "frontal" else shape[1]
         sizes = Sizes(np.bincount(group).tolist(), self.width_, len(names), hidden, outputs)
         memory.require(
-            training_bytes(sizes, encoders, self.iterations, penalty),
+            training_bytes(sizes, encoders, self.iterations_, penalty, self.literal),
             f"rfsme with {encoders:,} encoders of {sizes.weights(self.width_):,} weights",
         )
 
@@ -86,8 +99,15 @@ class Rfsme(Cosine):
         # A unit pays for a W1 in each pose, and earns about one subject's part of the targets' variance.
         self.scale_ = self.scale or max(_LEAST_SCALE, _SCALE_PER_LOAD * len(names) * len(self.poses_) / target_variance)
         examples, means = self._examples(features, rows, group, owners)
-        solver = Solver(examples, penalty, self.ridge)
-        trainer = Trainer(solver, means * self.input_scale_, frontal, shape, hidden, self.iterations, self.gain, seed)
+        solver: Solver | LiteralSolver = LiteralSolver(examples, penalty)
+        if not self.literal:
+            principal = PrincipalCoordinates(examples)
+            first = range(min(encoders, TRIED_ENCODERS))
+            targets = [random_faces(seed, encoder, shape) for encoder in first] if frontal is None else [frontal]
+            start = Choice(examples, principal, targets, hidden, encoders * hidden, seed).best(vars(self))
+            self.ridge_, self.focus_, self.untrained_ = start
+            solver = Solver(examples, principal, penalty, start, self.gain)
+        trainer = Trainer(solver, means * self.input_scale_, frontal, shape, hidden, self.iterations_, seed)
         self._keep(list(parallel_map(trainer.train, range(encoders), "RF-SME encoders", remote=True)))
         return self
 
@@ -132,6 +152,8 @@ class Rfsme(Cosine):
 
     def image_shares(self, subjects: Array) -> Floats:
         """Each training image's share of the error: the paper's 1 / N where all subjects have equally many."""
+        if self.literal:
+            return np.full(len(subjects), 1 / len(subjects), np.float32)
         _, index, counts = np.unique(subjects, return_inverse=True, return_counts=True)
         shares = (np.minimum(counts, self.subject_cap or np.inf) ** (1 - self.balance) / counts)[index]
         return (shares / shares.sum()).astype(np.float32)
@@ -143,7 +165,7 @@ class Rfsme(Cosine):
             "encoders": encoders,
             "hidden": hidden,
             "outputs": outputs,
-            "scale": float(self.scale_),
+            **{name: value for name in _SETTLED if (value := getattr(self, f"{name}_", None)) is not None},
             "objective": float(self.objective_.mean()),
             "zero_weights": float(1 - (len(self.first_values_) + np.count_nonzero(self.second_)) / weights),
             "dead_units": int(self.dead_.sum()),

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from pifr.arrays import Array, Floats, Ints
+from pifr.arrays import Array, Bools, Floats, Ints
 from pifr.numerics.compiled import kernel
 from pifr.numerics.linalg import product
 from pifr.parallel import parallel_map, row_blocks
@@ -54,6 +54,14 @@ class Examples:
     def split(self, rows: Array) -> list[Array]:
         """Cut an array with a row per image into the groups."""
         return np.split(rows, np.cumsum([len(group) for group in self.inputs])[:-1])
+
+    def rows(self, chosen: Bools) -> list[Floats]:
+        """Each group's inputs, for the chosen images."""
+        return [inputs[own] for inputs, own in zip(self.inputs, self.split(chosen), strict=True)]
+
+    def spreads(self, hidden: Floats) -> Floats:
+        """Each hidden unit's standard deviation over the images of a group, in the group where it is largest."""
+        return np.max([values.std(axis=0) for values in self.split(hidden)], axis=0)
 
 
 def centred_sigmoid(values: Floats) -> Floats:

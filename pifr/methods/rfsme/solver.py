@@ -8,7 +8,7 @@ import numpy as np
 
 from pifr.arrays import Floats
 from pifr.methods.rfsme.network import Examples, Weights, hidden_values, squared_error
-from pifr.methods.rfsme.start import PrincipalCoordinates
+from pifr.methods.rfsme.start import PrincipalCoordinates, Regression, Start
 from pifr.numerics.lbfgs import minimise
 from pifr.numerics.linalg import product
 
@@ -30,36 +30,41 @@ class Penalty:
 class Solver:
     """Trains any number of encoders on one set of centred examples."""
 
-    def __init__(self, examples: Examples, penalty: Penalty, ridge: float) -> None:
+    def __init__(
+        self, examples: Examples, principal: PrincipalCoordinates, penalty: Penalty, start: Start, gain: float
+    ) -> None:
         self._examples = examples
         self._penalty = penalty
-        self._principal = principal = PrincipalCoordinates(examples, ridge)
+        self._principal, self._start, self._gain = principal, start, gain
+        self._regression = Regression(principal, start.ridge)
         self._width = examples.inputs[0].shape[1]
         self._rank_share = max(axes.shape[1] for axes in principal.axes) / self._width
         self._column_curvatures = []
         for axes, variances in zip(principal.axes, principal.variances, strict=True):
             columns = axes**2 @ variances
-            columns += ridge * columns.mean()
+            columns += start.ridge * columns.mean()
             # Correlated columns move together, so their safe step is shorter than their own variances suggest.
             self._column_curvatures.append(columns * max(1, variances[0] / (axes[:, 0] ** 2 @ columns)))
 
     def train(
-        self, targets: Floats, hidden: int, iterations: int, gain: float, random: np.random.Generator
+        self, targets: Floats, hidden: int, iterations: int, random: np.random.Generator
     ) -> tuple[Weights, float]:
         """An encoder for the (subjects, outputs) targets, and its value of the paper's objective."""
         principal = self._principal
         final = final_iterations(iterations, self._rank_share)
-        start = principal.linear_start(targets, hidden, gain, random)
-        reduced, _ = self._descend(start, principal.examples, principal.damped, targets, iterations - final)
-        thin = thins(self._penalty, self._rank_share)
-        first = list(map(thinned if thin else product, principal.axes, reduced.first))
+        reduced, untrained = self._regression.start(targets, hidden, self._start, self._gain, random)
+        if iterations > final:
+            reduced, _ = self._descend(
+                reduced, principal.examples, self._regression.damped, targets, iterations - final
+            )
+        widen = thinned if thins(self._penalty, self._rank_share) else widened
+        first = [widen(axes, own, untrained) for axes, own in zip(principal.axes, reduced.first, strict=True)]
         return self._descend(reduced.with_first(first), self._examples, self._column_curvatures, targets, final)
 
     def spreads(self, weights: Weights) -> Floats:
         """Each hidden unit's standard deviation over the images of a pose, seen through the principal axes."""
         reduced = weights.with_first(list(map(product, (axes.T for axes in self._principal.axes), weights.first)))
-        groups = self._examples.split(hidden_values(reduced, self._principal.examples))
-        return np.max([values.std(axis=0) for values in groups], axis=0)
+        return self._examples.spreads(hidden_values(reduced, self._principal.examples))
 
     def _descend(
         self, start: Weights, examples: Examples, variances: Sequence[Floats], targets: Floats, iterations: int
@@ -110,20 +115,27 @@ def thins(penalty: Penalty, rank_share: float) -> bool:
     return penalty.sparse and penalty.first > 0 and rank_share < 0.25
 
 
-def thinned(axes: Floats, coordinates: Floats) -> Floats:
-    """Sparse weights (width, hidden) with nearly these `coordinates` along the orthonormal `axes`.
+def widened(axes: Floats, coordinates: Floats, elsewhere: Floats | None = None) -> Floats:
+    """Weights (width, hidden) with these `coordinates` along the orthonormal `axes`, and `elsewhere` off them."""
+    if elsewhere is None:
+        return product(axes, coordinates)
+    return elsewhere + product(axes, coordinates - product(axes.T, elsewhere))
+
+
+def thinned(axes: Floats, coordinates: Floats, elsewhere: Floats | None = None) -> Floats:
+    """Nearly the `widened` weights, but sparse.
 
     Off the axes, only the L1 term has a slope, and L-BFGS would take thousands of steps to follow it. This is the
     linearised Bregman iteration, which goes there directly: soft-threshold, then make up for what that took away.
     """
     kept = math.erfc(_THINNING_THRESHOLD / math.sqrt(2))
-    dual = coordinates / kept
-    threshold = _THINNING_THRESHOLD * np.linalg.norm(dual, axis=0) / math.sqrt(len(axes))
+    dense = widened(axes, coordinates, elsewhere)
+    dense /= kept
+    threshold = _THINNING_THRESHOLD * np.linalg.norm(dense, axis=0) / math.sqrt(len(axes))
     for step in range(_THINNING_STEPS):
-        weights = product(axes, dual)
-        weights -= np.clip(weights, -threshold, threshold)
+        weights = dense - np.clip(dense, -threshold, threshold)
         if step < _THINNING_STEPS - 1:
-            dual += (coordinates - product(axes.T, weights)) * (0.8 / kept)
+            dense += product(axes, (coordinates - product(axes.T, weights)) * (0.8 / kept))
     return weights
 
 

@@ -1,6 +1,7 @@
-"""Where training starts: the inputs' principal coordinates, and the best linear encoder in them."""
+"""Where training starts: the best linear encoder in the inputs' principal coordinates, mixed with random weights."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,55 +14,91 @@ from pifr.parallel import parallel_map
 MAX_COORDINATES = 1000
 
 
+class Start(NamedTuple):
+    """The parameters of `Rfsme` with these names."""
+
+    ridge: float
+    focus: float
+    untrained: float
+
+
 class PrincipalCoordinates:
     """The centred examples along each pose's principal axes. All encoders share them.
 
     The error sees W1 only through these axes, of which there are no more than images.
     """
 
-    def __init__(self, examples: Examples, ridge: float) -> None:
+    def __init__(self, examples: Examples) -> None:
         shares = examples.split(examples.shares)
         found = list(parallel_map(lambda group: _axes(*group), list(zip(examples.inputs, shares, strict=True))))
         self.axes = [axes for axes, _ in found]
         self.variances = [variances for _, variances in found]
-        self.damped = [variances + ridge * variances.mean() for variances in self.variances]
         self.examples = replace(examples, inputs=list(map(product, examples.inputs, self.axes)))
+        groups = zip(self.examples.inputs, examples.split(examples.subjects), shares, strict=True)
+        count = examples.subjects.max() + 1
+        # Ridge regression on any targets needs only these sums over each subject.
+        self.sums = np.hstack(
+            [_sums_by_subject(rows * share[:, None], owners, count) for rows, owners, share in groups]
+        )
 
-        sums = []
-        subjects = examples.split(examples.subjects)
-        for inputs, damped, subject, share in zip(self.examples.inputs, self.damped, subjects, shares, strict=True):
-            sums.append(
-                _sums_by_subject(inputs * share[:, None], subject, examples.subjects.max() + 1) / np.sqrt(damped)
-            )
-        # Ridge regression on any targets needs only these whitened sums over each subject, here in factors.
-        self._span, self._loadings = (factor.astype(np.float32) for factor in np.linalg.qr(np.hstack(sums).T))
+    def by_pose(self, stacked: Floats) -> list[Floats]:
+        """Cut a matrix with a row for each pose's every axis."""
+        return np.split(stacked, np.cumsum([len(variances) for variances in self.variances])[:-1])
 
-    def linear_start(self, targets: Floats, hidden: int, gain: float, random: np.random.Generator) -> Weights:
-        """Reduced-rank ridge regression on the targets, turned at random so that all units carry a like part.
 
-        Each unit's input gets the standard deviation `gain`.
+class Regression:
+    """Reduced-rank ridge regression from principal coordinates to each subject's target."""
+
+    def __init__(self, principal: PrincipalCoordinates, ridge: float) -> None:
+        self.principal = principal
+        self.damped = [variances + ridge * variances.mean() for variances in principal.variances]
+        spreads = np.sqrt(np.concatenate(self.damped))
+        span, loadings = np.linalg.qr((principal.sums / spreads).T)
+        self._span, self._loadings = (span / spreads[:, None]).astype(np.float32), loadings.astype(np.float32)
+
+    def directions(self, targets: Floats, count: int) -> tuple[Floats, Floats]:
+        """Up to `count` columns, and how much of the targets each explains beside the first."""
+        explained = product(self._loadings, targets - _mean_target(self.principal.examples, targets))
+        axes, amounts = _axes_of(explained.T, count)
+        return self._span @ axes, amounts / amounts[0]
+
+    def start(
+        self, targets: Floats, hidden: int, settings: Start, gain: float, random: np.random.Generator
+    ) -> tuple[Weights, Floats | None]:
+        """Weights in principal coordinates, and the random part of W1 at full width, which all poses share.
+
+        The directions are turned at random so that all units carry a like part. Each unit's input has the standard
+        deviation `gain`.
         """
-        examples = self.examples
-        mean = np.bincount(examples.subjects, examples.shares).astype(np.float32) @ targets
-        centred = targets - mean
-        explained = product(self._loadings, centred)
-        codes = explained @ _axes_of(explained, hidden)[0]
-        left, _, right = svd(random.standard_normal((codes.shape[1], hidden)))
-        whitened = self._span @ (codes / np.linalg.norm(codes, axis=0) @ (left @ right))
-        whitened /= np.sqrt(np.concatenate(self.damped))[:, None]
-        whitened *= gain / np.sqrt(np.concatenate(self.variances) @ whitened**2)
-        widths = [len(variances) for variances in self.variances]
-        weights = Weights(widths, hidden, targets.shape[1])
-        weights.vector[: whitened.size] = whitened.ravel()
+        principal, variances = self.principal, np.concatenate(self.principal.variances)
+        directions, amounts = self.directions(targets, hidden)
+        left, _, right = svd(random.standard_normal((len(amounts), hidden)))
+        first = directions * amounts**settings.focus @ (left @ right)
+        first *= gain * np.sqrt((1 - settings.untrained) / (variances @ first**2))
+        untrained = None
+        if settings.untrained:
+            untrained = random.standard_normal((len(principal.axes[0]), hidden), np.float32)
+            untrained *= np.float32(gain * np.sqrt(settings.untrained / variances.sum()))
+            first += np.vstack([product(axes.T, untrained) for axes in principal.axes])
+        weights = Weights([len(own) for own in principal.variances], hidden, targets.shape[1])
+        weights.vector[: first.size] = first.ravel()
+        _fit_second_layer(weights, principal.examples, targets)
+        return weights, untrained
 
-        values = hidden_values(weights, examples)
-        centre = examples.shares @ values
-        weighted = (values - centre) * examples.shares[:, None]
-        by_subject = _sums_by_subject(weighted, examples.subjects, len(targets))
-        regression = np.linalg.solve(with_ridge(weighted.T @ values, 1e-3), by_subject.T).astype(np.float32)
-        weights.second[:] = regression @ centred / (mean * (1 - mean))
-        weights.second_bias[:] = np.log(mean / (1 - mean)) - centre @ weights.second
-        return weights
+
+def _fit_second_layer(weights: Weights, examples: Examples, targets: Floats) -> None:
+    """By least squares, with the output's sigmoid taken as straight about the mean target."""
+    mean, values = _mean_target(examples, targets), hidden_values(weights, examples)
+    centre = examples.shares @ values
+    weighted = (values - centre) * examples.shares[:, None]
+    by_subject = _sums_by_subject(weighted, examples.subjects, len(targets))
+    regression = np.linalg.solve(with_ridge(weighted.T @ values, 1e-3), by_subject.T).astype(np.float32)
+    weights.second[:] = regression @ (targets - mean) / (mean * (1 - mean))
+    weights.second_bias[:] = np.log(mean / (1 - mean)) - centre @ weights.second
+
+
+def _mean_target(examples: Examples, targets: Floats) -> Floats:
+    return np.bincount(examples.subjects, examples.shares).astype(np.float32) @ targets
 
 
 def _sums_by_subject(rows: Floats, subjects: Ints, count: int) -> Floats:
