@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from pifr import memory
 from pifr.arrays import Bools, Floats, Ints, Texts
 from pifr.methods.checks import require_repeated_subjects
 from pifr.methods.projections import Projection
 from pifr.methods.training_pairs import require_both_kinds
-from pifr.numerics.linalg import product, unit_rows, whitener, with_ridge
+from pifr.numerics.itml import itml
+from pifr.numerics.linalg import eigh_descending, product, unit_rows, whitener, with_ridge
 from pifr.numerics.pca import principal_components
 from pifr.numerics.scatter import class_scatters
 from pifr.numerics.svm import linear_svm
@@ -25,6 +26,8 @@ _SAME_WITHIN = 1e-5
 class MultiOneShot(Projection):
     """Multiple one-shot similarities against several sets of strangers, combined by an SVM.
 
+    First ITML learns a metric from the pairs, starting from the inverse of the within-subject scatter. The higher
+    `slack_cost` is, the further it moves from there; 0 leaves ITML out.
     A one-shot score trains an LDA between one image and a set, and measures the other image against it.
     The sets are the `sets` most photographed subjects, as many poses, and all images together. Each one's covariance
     keeps `rank` directions and gains `ridge` times its largest eigenvalue. `cost` is the SVM's C.
@@ -36,6 +39,7 @@ class MultiOneShot(Projection):
     rank: PositiveInt = 40
     ridge: PositiveFloat = 0.1
     cost: PositiveFloat = 0.1
+    slack_cost: NonNegativeFloat = 0.01
 
     def fit(self, features: Floats, subjects: Texts, pairs: Ints, same: Bools, poses: Texts | None = None) -> Self:
         require_repeated_subjects(subjects, "multi-one-shot")
@@ -47,9 +51,14 @@ class MultiOneShot(Projection):
             f"multi-one-shot on {len(pairs):,} pairs",
         )
         mean, basis, _ = principal_components(features, self.pca_components)
-        within, between = class_scatters(product(features - mean, basis), subjects)
+        reduced = product(features - mean, basis)
+        within, between = class_scatters(reduced, subjects)
         # A ridge in proportion to the total scatter stays positive where each subject's images are all the same.
         metric = whitener((with_ridge(within + between, self.metric_ridge) - between) / len(features))
+        if self.slack_cost:
+            rows = unit_rows(product(reduced, metric)).astype(np.float32)
+            values, vectors = eigh_descending(itml(rows[pairs[:, 0]] - rows[pairs[:, 1]], same, self.slack_cost))
+            metric = metric @ (vectors * np.sqrt(np.maximum(values, 0)))
         self._keep_projection(mean, product(basis, metric))
         rows = unit_rows(super().transform(features))
         self._keep_negatives([rows, *self._largest_groups(rows, subjects), *self._largest_groups(rows, poses)])
