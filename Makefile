@@ -14,7 +14,7 @@ PROTOCOLS := $(filter-out demo,$(basename $(notdir $(wildcard protocols/*.toml))
 
 help:
 	@echo "make demo        all five stages on synthetic heads"
-	@echo "make PROTOCOL    one table, from \$$PIFR_DATA/NAME or DATA=\"NAME=FOLDER ...\": $(PROTOCOLS)"
+	@echo "make PROTOCOL    one table, from \$$PIFR_DATA/NAME or DATA=\"NAME=FOLDER ...\" or a download: $(PROTOCOLS)"
 	@echo "make tables      every table of the papers whose data are present"
 	@echo "make figures     the papers' figures, in $(OUT)/figures"
 	@echo "make check       the demo, and COIL-20 if present, against baselines/; make baselines renews those"
@@ -45,10 +45,11 @@ demo: install
 	$(PIFR) reproduce demo --data heads=$(OUT)/heads -o $(OUT)/demo.npz
 
 # These use dlib's detector or its ResNet.
-rfsme-table4 cplfw calfw cfp-adapters: dlib
+cplfw calfw cfp-adapters: dlib
 
 $(PROTOCOLS): install
-	$(PIFR) reproduce $@ $(ROOTS) -o $(OUT)/$@.npz $(ARGS)
+	$(PIFR) reproduce $@ --fetch $(ROOTS) -o $(OUT)/$@.npz $(ARGS)
+	$(if $(filter %-ablation,$@),$(PIFR) compare $(OUT)/$@.npz --against $(@:-ablation=))
 
 tables: install
 	$(PIFR) tables $(ROOTS) -o $(OUT) $(ARGS)

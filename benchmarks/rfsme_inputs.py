@@ -29,25 +29,27 @@ class Shape:
     components: int | None = None
 
 
-# Pixels keep the spread that they have between 0 and 1. The last shape has the settings of rfsme-table4.
+# The race is to an objective, so the start is the one with the lowest: the plain regression.
+_PLAIN = {"ridge": 3.0, "focus": 0.0, "untrained": 0.0}
+# Pixels keep the spread that they have between 0 and 1.
 SHAPES = {
     "aligned": Shape(
         88,
         (0, -45, -30, -15, 15, 30, 45),
         {"extractor": "pixels", "crop": (130, 160)},
-        {"encoders": 2, "hidden": 44, "scale": 0.2},
+        _PLAIN | {"encoders": 2, "hidden": 44, "scale": 0.2},
     ),
     "non-aligned": Shape(
         237,
         (0, -75, -45, -30, -15, 15, 30, 45, 75),
         {"extractor": "pixels", "crop": (128, 128)},
-        {"encoders": 1, "hidden": 118, "scale": 0.2, "model": 2},
+        _PLAIN | {"encoders": 1, "hidden": 118, "scale": 0.2, "model": 2},
     ),
     "LFW": Shape(
         None,
         (0, -30, -15, 15, 30),
         {"extractor": "lbp", "crop": (92, 138), "parameters": {"cell": 23, "radii": [1, 2, 3]}},
-        {"encoders": 8, "hidden": 10, "scale": 0.32, "outputs": 700, "ridge": 0.17, "gain": 3.0},
+        _PLAIN | {"encoders": 8, "hidden": 10, "scale": 0.32, "outputs": 700, "ridge": 0.17, "gain": 3.0},
         components=500,
     ),
 }

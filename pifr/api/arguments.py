@@ -154,5 +154,7 @@ def protocol_to_run(
                 features[name], method = model_recipe(method), name
             named.append(method)
         chosen = choose_rows(loaded.model_copy(update={"features": features}), method_names(named), files)
-    used = on_device({row.features: chosen.features[row.features] for row in chosen.rows.values()}, device)
+    used = on_device(
+        {name: chosen.features[name] for row in chosen.rows.values() for name in row.tried_features}, device
+    )
     return (view or View()).laid_over(chosen.model_copy(update={"features": chosen.features | used}))

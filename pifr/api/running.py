@@ -44,6 +44,7 @@ def reproduce(
     device: str | None = None,
     seed: int = 0,
     models: PathLike | None = None,
+    fetch: bool = False,
 ) -> Result:
     """Run a protocol, from the images to the table.
 
@@ -59,11 +60,12 @@ def reproduce(
         device: Where your own networks run: "cpu", "cuda" or "cuda:N".
         seed: Seeds the methods, never the split.
         models: A folder of model files.
+        fetch: Download any public dataset that the protocol needs and that is not found.
     """
     embeddings = arguments.named_embeddings(features)
     chosen = arguments.protocol_to_run(protocol, methods, settings, embeddings, view, detector, device)
     with workers():
-        plan = _plan(chosen, open_data(chosen, paths_by_name(data)), embeddings, models, detector)
+        plan = _plan(chosen, open_data(chosen, paths_by_name(data), fetch), embeddings, models, detector)
         return Result.of(tabulating.reproduce(plan, seed))
 
 

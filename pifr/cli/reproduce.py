@@ -14,6 +14,9 @@ from pifr.cli.overwrites import check_output
 @click.command(cls=GroupedHelp)
 @click.argument("protocol", shell_complete=options.complete_protocol)
 @options.data
+@click.option(
+    "--fetch", is_flag=True, help="Download any public dataset that the protocol needs and that is not found."
+)
 @options.methods
 @options.embeddings
 @options.settings

@@ -65,7 +65,9 @@ def train_dpfd(pfd: bool, **arguments: Any) -> None:
 @click.option(
     "--encoders", type=int, help="How many encoders to train. Each has its own random target for every subject."
 )
-@click.option("--hidden", type=int, help="Hidden units in each encoder. [default: half the training subjects]")
+@click.option(
+    "--hidden", type=int, help="Hidden units in each encoder. [default: half the training subjects, at least 44]"
+)
 @click.option("--outputs", type=int, help="The length of each random target.")
 @click.option("--iterations", type=int, help="How many L-BFGS iterations follow the closed-form start.")
 @click.option(
@@ -77,6 +79,12 @@ def train_dpfd(pfd: bool, **arguments: Any) -> None:
 @click.option("--target", type=click.Choice(["random", "frontal"]), help="What a subject's images are mapped to.")
 @click.option("--penalty", type=click.Choice(["l1", "l2"]), help="The penalty on the weights. l1 makes them sparse.")
 @click.option("--lambda", "strength", type=float, help="The penalty's weight, on both layers.")
+@click.option(
+    "--literal",
+    is_flag=True,
+    default=None,
+    help="Train as the paper did: 400 iterations from random weights, which is slow.",
+)
 @click.option(
     "--true-poses", is_flag=True, help="Use test images' given poses, not estimated ones. Tables then mark the row."
 )
@@ -90,7 +98,7 @@ def train_rfsme(strength: float | None, variant: int | None, true_poses: bool, *
     Example:
       pifr train-rfsme features.npz --encoders 4 -o rfsme.npz
     """
-    own = ("encoders", "hidden", "outputs", "iterations", "model", "target", "penalty", "lambda1", "lambda2")
+    own = ("encoders", "hidden", "outputs", "iterations", "model", "target", "penalty", "lambda1", "lambda2", "literal")
     _train("rfsme", own, model=variant, lambda1=strength, lambda2=strength, true_poses=true_poses, **arguments)
 
 

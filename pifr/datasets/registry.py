@@ -1,5 +1,6 @@
 """The datasets that pifr knows by name, and where their images are looked for."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -100,8 +101,8 @@ def open_dataset(name: str, root: Path | None, ids: Sequence[str] = (), exclude:
     return mark_stand_in(reader(listing.without(exclude)))
 
 
-def locate(name: str, roots: Mapping[str, Path]) -> Path:
-    """The root given for this dataset, else `$PIFR_DATA/NAME`, else where `pifr fetch` puts it."""
+def locate(name: str, roots: Mapping[str, Path], download: bool = False) -> Path:
+    """The root given for this dataset, else `$PIFR_DATA/NAME`, else where `pifr fetch` puts it, as `download` does."""
     owner = known(name).images_of
     if given := roots.get(name) or roots.get(owner):
         return _existing_folder(given)
@@ -114,6 +115,9 @@ def locate(name: str, roots: Mapping[str, Path]) -> Path:
         if holds_data(place):
             return place
     obtain = DATASETS[name].obtain
+    if download and isinstance(obtain, Download):
+        logging.getLogger(__name__).info("fetching %s. %s", name, obtain.note)
+        return fetch(name)[0]
     raise UnavailableError(
         f"{DATASETS[name].title} is not in {shared[0] if shared else f'$PIFR_DATA/{owner}'}: "
         f"{obtain if isinstance(obtain, str) else f'run `pifr fetch {name}`'}, "

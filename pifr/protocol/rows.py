@@ -11,7 +11,7 @@ from pifr.errors import InputError
 from pifr.features.recipe import Recipe
 from pifr.features.store import IMPORTED
 from pifr.protocol.expressions import spelled_row
-from pifr.protocol.schema import IN_MEMORY, Experiment, Protocol, Row, parameters_in
+from pifr.protocol.schema import FEATURES, IN_MEMORY, Experiment, Protocol, Row, parameters_in
 
 # Poses that few images share, such as measured angles, are no groups to learn from.
 _MIN_IMAGES_PER_POSE = 4
@@ -34,7 +34,7 @@ def choose_rows(protocol: Protocol, wanted: Sequence[str] = (), imported: Mappin
         else:
             row_id, row, recipes = spelled_row(expression, protocol.rows, features)
             rows[row_id], features = row.model_copy(update={"experiments": usual}), features | recipes
-    used = {row.features for row in rows.values()}
+    used = {name for row in rows.values() for name in row.tried_features}
     rows |= {name: Row(features=name, experiments=usual) for name in added if name not in used}
     if not rows:
         raise InputError(f"{protocol.name} has no rows; name some with --method")
@@ -109,12 +109,12 @@ def check_steps(row_id: str, row: Row) -> None:
     try:
         if math.prod(map(len, row.grid.values())) > MAX_CANDIDATES:
             raise InputError(f"its grid is over the limit of {MAX_CANDIDATES:,} combinations")
-        for key, options in row.grid.items():
+        for key in (key for key in row.grid if key != FEATURES):
             name, _, parameter = key.partition(".")
             step = next(step for step in row.steps if step["step"] == name)
             if parameter in ("", "step", "when"):
                 raise InputError(f"the grid's key {key!r} is not STEP.PARAMETER")
-            for value in options:
+            for value in row.grid[key]:
                 build_step(step | {parameter: value})
         for step in row.steps:
             if step.get("when") not in (None, "poses", "pairs"):

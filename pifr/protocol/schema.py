@@ -20,6 +20,7 @@ from pifr.errors import InputError, some_of
 from pifr.features.recipe import Recipe, Size
 from pifr.io.text_files import column_name
 
+FEATURES = "features"  # the key of a grid that lists features to choose from
 AVERAGE = "average"
 IN_MEMORY = "(in memory)"  # in place of the path of samples or embeddings that came from Python
 MAX_PARTS = 1000  # rows, experiments, or selections of one role
@@ -164,6 +165,16 @@ class Row(Section):
     published: dict[str, Annotated[float, Field(ge=0, le=100)]] = {}
     published_standard_error: FiniteFloat | None = None
 
+    @property
+    def tried_features(self) -> list[str]:
+        """Its own features, and any others that its grid lists."""
+        return list(dict.fromkeys([self.features, *map(str, self.grid.get(FEATURES, ()))]))
+
+    @property
+    def grid_steps(self) -> list[str]:
+        """The step that each of the grid's keys belongs to."""
+        return [key.partition(".")[0] for key in self.grid if key != FEATURES]
+
 
 class Heading(Section):
     """What a table says of itself. `overrides` are the user's changes: settings, and steps' parameters."""
@@ -204,7 +215,8 @@ class Protocol(Heading):
             for key, wanted, known in (
                 ("features", [row.features], features),
                 ("experiments", row.experiments, self.experiments),
-                ("grid", [key.partition(".")[0] for key in row.grid], [step["step"] for step in row.steps]),
+                ("grid", row.grid_steps, [step["step"] for step in row.steps]),
+                ("grid", row.tried_features, features),
             ):
                 if unknown := [item for item in wanted if item not in known]:
                     raise KeyFault(["rows", name, key], f"there is no {unknown[0]!r}; there are {some_of(known, 30)}")

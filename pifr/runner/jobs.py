@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -32,12 +32,16 @@ logger = logging.getLogger(__name__)
 
 
 class Job(NamedTuple):
-    """One row on one split."""
+    """One row on one split. `lookups` has each of the row's `tried_features`."""
 
     row_id: str
     row: Row
     split: Task
-    lookup: FeatureLookup
+    lookups: Mapping[str, FeatureLookup]
+
+    @property
+    def lookup(self) -> FeatureLookup:
+        return self.lookups[self.row.features]
 
 
 class Prepared(NamedTuple):
@@ -61,22 +65,27 @@ class Keeping(Generic[T]):
 def prepared(plan: Plan) -> Iterator[Prepared]:
     """Make the rows' features, which last for the block, and learn each image's content."""
     if plan.given:
-        yield Prepared(_jobs(plan, dict.fromkeys(plan.rows, plan.given), _stored_yaw(plan.given)), {}, [])
+        given = {name: plan.given for row in plan.rows.values() for name in row.tried_features}
+        yield Prepared(_jobs(plan, plan.rows, given, _stored_yaw(plan.given)), {}, [])
         return
     for split in (split for splits in plan.splits.values() for split in splits if split.cases.empty):
         split.refuse_unfair()  # now, as there may be no image to describe
     with extraction(keeps=True) as stages:
         features, skipped = PlanFeatures(plan, stages), dict(plan.skipped)
         lookups: dict[str, FeatureLookup] = {}
-        for name in dict.fromkeys(plan.rows[row_id].features for row_id in plan.runnable):
-            row_ids = [row_id for row_id in plan.runnable if plan.rows[row_id].features == name]
+        for name, row_ids in plan.rows_by_features.items():
             try:
-                lookups |= dict.fromkeys(row_ids, features.lookup(name))
+                lookups[name] = features.lookup(name)
             except UnavailableError as error:
                 skipped |= dict.fromkeys(row_ids, str(error))
                 if len(skipped) == len(plan.rows):
                     raise
-        jobs = _jobs(plan, lookups, features.estimates(plan.needs_estimates))
+        jobs = _jobs(
+            plan,
+            [row_id for row_id in plan.rows if row_id not in skipped],
+            lookups,
+            features.estimates(plan.needs_estimates),
+        )
         for split in dict.fromkeys(job.split for job in jobs):
             split.refuse_unfair()
             split.refuse_seen(split.train)
@@ -115,7 +124,8 @@ def naming_row(row_id: str, error: Exception) -> str:
 def _run_together(
     work: Callable[[Trainer, Row], T], seed: int, keeping: Keeping[T] | None, group: list[tuple[int, Job, Path | None]]
 ) -> dict[int, T | UnsuitedError]:
-    trainer = Trainer(group[0][1].split, group[0][1].lookup, seed)
+    lookups = {name: lookup for _, job, _ in group for name, lookup in job.lookups.items()}
+    trainer = Trainer(group[0][1].split, group[0][1].lookup, seed, lookups)
     outputs: dict[int, T | UnsuitedError] = {}
     for number, job, entry in group:
         try:
@@ -130,15 +140,19 @@ def _run_together(
     return outputs
 
 
-def _jobs(plan: Plan, lookups: Mapping[str, FeatureLookup], estimates: pd.DataFrame | None) -> list[Job]:
+def _jobs(
+    plan: Plan, row_ids: Iterable[str], lookups: Mapping[str, FeatureLookup], estimates: pd.DataFrame | None
+) -> list[Job]:
     """Rows on the same features share each split."""
     splits: dict[tuple[Task, FeatureLookup], Task] = {}
     jobs = []
-    for row_id, lookup in lookups.items():
+    for row_id in row_ids:
+        row = plan.rows[row_id]
+        lookup, tried = lookups[row.features], {name: lookups[name] for name in row.tried_features}
         for split in plan.splits_of(row_id):
             if (split, lookup) not in splits:
                 splits[split, lookup] = _with_estimates(split, estimates).with_content(lookup)
-            jobs.append(Job(row_id, plan.rows[row_id], splits[split, lookup], lookup))
+            jobs.append(Job(row_id, row, splits[split, lookup], tried))
     return jobs
 
 
@@ -166,15 +180,18 @@ def _entries(jobs: Sequence[Job], seed: int, more: object) -> list[Path | None]:
     """None for a row with a user's method, whose figures may follow anything: a helper, a file or the environment."""
     keys: dict[Task, str] = {}
     entries: list[Path | None] = []
-    for _, row, split, lookup in jobs:
+    for _, row, split, lookups in jobs:
         if any(step["step"] not in METHODS.builtin for step in row.steps):
             entries.append(None)
             continue
         if split not in keys:
-            keys[split] = cache.fingerprint(sorted(one.content_hash for one in lookup.sets), split.content())
+            keys[split] = cache.fingerprint(split.content())
         columns = split.cases["column"].tolist() if "unlabelled" in Chain(row.steps).training_inputs else None
         grid = row.tune and list(row.grid.items())
+        features = [sorted(one.content_hash for one in lookup.sets) for lookup in lookups.values()]
         entries.append(
-            cache.entry_path("fits", row.steps, grid, split.name, split.number, keys[split], columns, seed, more)
+            cache.entry_path(
+                "fits", features, row.steps, grid, split.name, split.number, keys[split], columns, seed, more
+            )
         )
     return entries

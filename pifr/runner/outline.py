@@ -9,14 +9,14 @@ from importlib.metadata import version
 from pifr import __version__
 from pifr.chain.chain import Chain
 from pifr.datasets.registry import DATASETS
-from pifr.features.lookup import FeatureLookup
 from pifr.features.registry import EXTRACTORS, build_extractor
 from pifr.features.store import IMPORTED
 from pifr.protocol.columns import declared_columns, ordered_columns
 from pifr.protocol.rows import steps_for
-from pifr.protocol.schema import AVERAGE, Experiment
+from pifr.protocol.schema import AVERAGE, FEATURES, Experiment
 from pifr.results.summary import RowSummary, Summary
 from pifr.runner.cache import fingerprint
+from pifr.runner.jobs import Job
 from pifr.runner.plan import Plan
 from pifr.tasks.scoring import Outcome
 from pifr.tasks.task import Task, counted
@@ -56,8 +56,9 @@ def versions() -> dict[str, str]:
     return {"pifr": __version__, "python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
 
 
-def record_run(row: RowSummary, outcomes: Sequence[Outcome], lookup: FeatureLookup) -> None:
-    """Add what only the run shows: the features and the fitted steps."""
+def record_run(row: RowSummary, outcomes: Sequence[Outcome], first: Job) -> None:
+    """Add what only the run shows: the features and the fitted steps, as they were in the first job."""
+    lookup = first.lookups[outcomes[0].facts["chosen"].get(FEATURES, first.row.features)]
     if lookup.recipe.extractor == IMPORTED:
         row.outside_data = "unknown"
     else:

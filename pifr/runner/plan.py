@@ -1,5 +1,6 @@
 """What a command will do: every row, its splits and its sources, settled before any image is described."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -57,6 +58,15 @@ class Plan:
         return [name for name in self.rows if name not in self.skipped]
 
     @property
+    def rows_by_features(self) -> dict[str, list[str]]:
+        """The runnable rows that use each of the features."""
+        rows = defaultdict(list)
+        for row_id in self.runnable:
+            for name in self.rows[row_id].tried_features:
+                rows[name].append(row_id)
+        return rows
+
+    @property
     def needs_estimates(self) -> bool:
         """Whether a method or the table asks for the angles that landmarks give."""
         asked = any(Chain(row.steps).columns & set(ESTIMATED.values()) for row in self.rows.values())
@@ -64,7 +74,8 @@ class Plan:
 
     @property
     def finds_faces(self) -> bool:
-        recipes = (self.recipe_for(row.features, name) for row in self.rows.values() for name in self.datasets)
+        used = {name for row in self.rows.values() for name in row.tried_features}
+        recipes = (self.recipe_for(features, dataset) for features in used for dataset in self.datasets)
         return self.needs_estimates or any(map(needs_landmarks, recipes))
 
     def recipe_for(self, features: str, dataset: str) -> Recipe:
@@ -152,11 +163,11 @@ def face_sources(protocol: Protocol, dataset: str, models: Path | None) -> FaceS
     return FaceSources(annotations, protocol.landmarks, models, detector=protocol.detector or FaceSources.detector)
 
 
-def open_data(protocol: Protocol, roots: Mapping[str, Path]) -> dict[str, Dataset]:
-    """The datasets that the protocol's rows need. Every one that is absent is named at once."""
+def open_data(protocol: Protocol, roots: Mapping[str, Path], fetch: bool = False) -> dict[str, Dataset]:
+    """The datasets that the protocol's rows need. `fetch` downloads public ones; other absent ones are named at once."""
     if unknown := [name for name in roots if name not in DATASETS and name not in protocol.data]:
         raise InputError(f"there is no dataset {unknown[0]!r}; {likely_fix(unknown[0], [*protocol.data, *DATASETS])}")
-    needs_images = any(row.features not in protocol.embeddings for row in protocol.rows.values())
+    needs_images = any(set(row.tried_features) - protocol.embeddings.keys() for row in protocol.rows.values())
     datasets, absent = {}, []
     for name in protocol.used_datasets:
         if own := protocol.data.get(name):
@@ -164,7 +175,7 @@ def open_data(protocol: Protocol, roots: Mapping[str, Path]) -> dict[str, Datase
             datasets[name] = replace(with_split(open_own(own, needs_images), own), name=name)
             continue
         try:
-            root = locate(name, roots)
+            root = locate(name, roots, fetch)
         except UnavailableError as error:
             root = None
             if needs_images:

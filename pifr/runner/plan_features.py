@@ -1,6 +1,5 @@
 """The features of a plan's rows. Each depends on its own recipe alone, whichever other rows run."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,7 +18,6 @@ from pifr.features.recipe import Recipe
 from pifr.features.stage import complete, needs_landmarks, needs_points
 from pifr.features.store import FeatureSet
 from pifr.io import artifacts, npz
-from pifr.landmarks.stage import Finder
 from pifr.landmarks.store import LandmarkSet
 from pifr.protocol.columns import ESTIMATED
 from pifr.runner.extraction import Extraction
@@ -107,25 +105,7 @@ class PlanFeatures:
 
     @cached_property
     def _samples(self) -> dict[str, pd.DataFrame]:
-        rows = defaultdict(list)
-        for row_id in self.plan.runnable:
-            rows[self.plan.rows[row_id].features].append(row_id)
-        return {name: self.plan.samples_of(own, self.with_training) for name, own in rows.items()}
-
-    def _point_needs(self, dataset: str) -> dict[str, bool]:
-        """For the features that need faces, whether they take those that were found with points."""
-        recipes = {name: self.plan.recipe_for(name, dataset) for name in self._samples}
-        needs = {name: needs_points(recipe) for name, recipe in recipes.items() if needs_landmarks(recipe)}
-        if len(set(needs.values())) < 2:
-            return needs
-        boxed = self._subset(pd.concat(self._samples[name] for name, need in needs.items() if not need), dataset)
-        # A second search would find the same faces, unless a box was given and spares it.
-        if boxed.samples.empty or Finder(boxed, replace(self.plan.faces[dataset], needs_points=False)).has_bare_boxes:
-            return needs
-        return dict.fromkeys(needs, True)
-
-    def _subset(self, samples: pd.DataFrame, name: str) -> Dataset:
-        return self.plan.datasets[name].subset(samples.loc[samples["dataset"] == name, "id"])
+        return {name: self.plan.samples_of(own, self.with_training) for name, own in self.plan.rows_by_features.items()}
 
     def _find(self, samples: pd.DataFrame, name: str, with_points: bool, wanted: Sequence[Part] = ()) -> LandmarkSet:
         sources = replace(self.plan.faces[name], needs_points=with_points)

@@ -12,7 +12,7 @@ from pifr.features.recipe import Recipe
 from pifr.features.stage import complete
 from pifr.protocol.expressions import spelled_row
 from pifr.protocol.rows import default_experiments, with_overrides
-from pifr.protocol.schema import Experiment, Heading, OwnData, Protocol, Row, parameters_in
+from pifr.protocol.schema import FEATURES, Experiment, Heading, OwnData, Protocol, Row, parameters_in
 from pifr.protocol.views import View
 from pifr.results.result import Result
 from pifr.runner.jobs import Keeping, prepared, run_jobs
@@ -181,7 +181,8 @@ class Stage:
             raise InputError(f"{self.heading.name} needs features of {needed}, and these are of {given}")
         whole = {name: resolved(name, experiment, self.datasets) for name, experiment in experiments.items()}
         splits = {name: _narrowed(own, part) for name, own in whole.items()}
-        notes, changes = self._other_features(row), {"experiments": list(experiments)}
+        grid = {key: values for key, values in row.grid.items() if key != FEATURES}  # the user has chosen those
+        notes, changes = self._other_features(row), {"experiments": list(experiments), "grid": grid}
         if _case_count(splits) < _case_count(whole):
             parts = [f"split {part.split}"] * bool(part.split) + [f"column {part.column}"] * bool(part.column)
             notes, changes = [f"Only {' and '.join(parts)} of the protocol.", *notes], changes | _UNPUBLISHED

@@ -55,7 +55,7 @@ def tabulated(plan: Plan, ready: Prepared, outcomes: Sequence[Outcome | Unsuited
             row.skipped, row.applicable = naming_row(row.id, error), False
         else:
             result.outcomes[row.id] = own
-            record_run(row, list(own.values()), by_row[row.id][0][0].lookup)
+            record_run(row, list(own.values()), by_row[row.id][0][0])
             row.split_hash = hash_of_split(tuple(plan.splits_of(row.id)))
             row.images_hash = hash_of_images(tuple(job.split for job, _ in by_row[row.id]))
     result.summary.notes += _look_alike_notes(plan, result)

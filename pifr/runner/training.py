@@ -1,7 +1,7 @@
 """Fitting rows on a split, after choosing their settings on its training data where they ask for that."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -16,7 +16,7 @@ from pifr.errors import InputError, UnsuitedError
 from pifr.features.lookup import FeatureLookup
 from pifr.parallel import parallel_map
 from pifr.protocol.rows import steps_for, with_parameters
-from pifr.protocol.schema import Row
+from pifr.protocol.schema import FEATURES, Row
 from pifr.tasks.scoring import Fit, Outcome
 from pifr.tasks.task import Task
 
@@ -28,16 +28,23 @@ _TRAINING_COPIES = 2  # the features, and a step's output or centred copy; a ste
 
 @dataclass
 class Trainer:
-    """Fits any number of rows on one split, and fits the leading steps that they have in common only once."""
+    """Fits any number of rows on one split, and fits the leading steps that they have in common only once.
+
+    `lookups` has the features that the rows' grids list.
+    """
 
     split: Task
     lookup: FeatureLookup
     seed: int = 0
+    lookups: Mapping[str, FeatureLookup] = field(default_factory=dict)
     _shared: Shared = field(default_factory=dict)
 
     def fit(self, row: Row) -> list[Fit]:
         """One fit; or, for a row that looks at unlabelled probes, one for each column."""
         chosen = ranked(row, [self._development.try_grid(row)])[0][0] if row.tune and row.grid else {}
+        return self._on_features(chosen)._fit(row, chosen)
+
+    def _fit(self, row: Row, chosen: dict[str, Any]) -> list[Fit]:
         specs = steps_for(with_parameters(row, chosen), self.split.train["pose"], self.split.has_training_pairs)
         if not (blank := Chain(specs)).learns:
             return [self._unlearned(blank, chosen)]
@@ -53,7 +60,8 @@ class Trainer:
         return fits
 
     def test(self, row: Row) -> Outcome:
-        return self.split.score(self.fit(row), self.lookup)
+        fits = self.fit(row)
+        return self.split.score(fits, self._on_features(fits[0].chosen).lookup)
 
     def figures(self, row: Row) -> tuple[float, float]:
         return self.split.tuning_figures(self.test(row))
@@ -63,7 +71,8 @@ class Trainer:
 
         def figures(values: dict[str, Any]) -> tuple[float, float] | InputError:
             try:
-                return self.figures(with_parameters(row, values).model_copy(update={"tune": False}))
+                candidate = with_parameters(row, values).model_copy(update={"tune": False})
+                return self._on_features(values).figures(candidate)
             except memory.TooLargeError:
                 raise  # or the choice would depend on the machine
             except InputError as error:
@@ -73,7 +82,10 @@ class Trainer:
 
     @cached_property
     def _development(self) -> "Trainer":
-        return Trainer(self.split.development(), self.lookup, self.seed)
+        return Trainer(self.split.development(), self.lookup, self.seed, self.lookups)
+
+    def _on_features(self, values: Mapping[str, Any]) -> "Trainer":
+        return Trainer(self.split, self.lookups[values[FEATURES]], self.seed) if FEATURES in values else self
 
     def _unlearned(self, chain: Chain, chosen: dict[str, Any]) -> Fit:
         split = self.split.without_learning()

@@ -57,11 +57,11 @@ def _with_grid(row_id: str, row: Row, grid: Mapping[str, list[Any]]) -> Row:
     main = row_id if row_id in steps else (tunable or steps or [""])[-1]
     usual = {} if row.grid else USUAL_GRIDS.get(main, {})
     grid = {key if "." in key else f"{main}.{key}": values for key, values in (grid or usual).items()} or row.grid
-    if not grid or any(key.partition(".")[0] not in steps for key in grid):
+    row = row.model_copy(update={"grid": grid})
+    if not grid or not set(row.grid_steps) <= set(steps):
         raise InputError(
             f"say what to try with --grid STEP.PARAMETER=A,B,C; the steps of {row_id} are {', '.join(steps) or 'none'}"
         )
-    row = row.model_copy(update={"grid": grid})
     check_steps(row_id, row)
     return row
 

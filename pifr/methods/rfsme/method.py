@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pifr import memory
 from pifr.arrays import Array, Floats, Ints, Texts
@@ -13,8 +13,8 @@ from pifr.errors import InputError
 from pifr.methods.checks import require_repeated_subjects, require_several_poses, trained_pose_index
 from pifr.methods.rfsme.choice import TRIED_ENCODERS, Choice
 from pifr.methods.rfsme.encoder import Encoder, Trainer, random_faces
-from pifr.methods.rfsme.literal import LiteralSolver
 from pifr.methods.rfsme.footprint import Sizes, training_bytes
+from pifr.methods.rfsme.literal import LiteralSolver
 from pifr.methods.rfsme.network import Examples, centred_sigmoid
 from pifr.methods.rfsme.solver import Penalty, Solver
 from pifr.methods.rfsme.start import PrincipalCoordinates
@@ -48,7 +48,7 @@ class Rfsme(Cosine):
     encoders: PositiveInt | None = None
     hidden: PositiveInt | None = None
     outputs: PositiveInt | None = None
-    iterations: PositiveInt | None = None
+    iterations: NonNegativeInt | None = None
     model: Literal[1, 2] = 1
     target: Literal["random", "frontal"] = "random"
     penalty: Literal["l1", "l2"] = "l1"
@@ -79,8 +79,7 @@ class Rfsme(Cosine):
         rows, group = rows[np.argsort(group, kind="stable")], np.sort(group)
         names, owners = np.unique(subjects[rows], return_inverse=True)
         hidden = self.hidden or int(np.clip(len(names) // 2, *_DEFAULT_HIDDEN))
-        few = int(np.clip(len(names) // _SUBJECTS_PER_ITERATION, *_DEFAULT_ITERATIONS))
-        self.iterations_ = self.iterations or (_PAPER_ITERATIONS if self.literal else few)
+        self.iterations_ = self._iterations(len(names))
         shape = len(names), self.outputs or _PAPER_OUTPUTS
         encoders = self.encoders or (_PAPER_ENCODERS if self.target == "random" else 1)
         penalty = Penalty(self.lambda1, self.lambda2, self.penalty == "l1")
@@ -170,6 +169,13 @@ class Rfsme(Cosine):
             "zero_weights": float(1 - (len(self.first_values_) + np.count_nonzero(self.second_)) / weights),
             "dead_units": int(self.dead_.sum()),
         }
+
+    def _iterations(self, subjects: int) -> int:
+        if self.iterations is not None:
+            return self.iterations
+        if self.literal:
+            return _PAPER_ITERATIONS
+        return int(np.clip(subjects // _SUBJECTS_PER_ITERATION, *_DEFAULT_ITERATIONS))
 
     def _groups(self, count: int, poses: Texts | None) -> Ints:
         """Which W1 each image passes through."""
