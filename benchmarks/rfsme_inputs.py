@@ -30,7 +30,7 @@ class Shape:
 
 
 # The race is to an objective, so the start is the one with the lowest: the plain regression.
-_PLAIN = {"ridge": 3.0, "focus": 0.0, "untrained": 0.0}
+_PLAIN = {"ridge": 3.0, "focus": 0.0, "untrained": 0.0, "shared": 0.0}
 # Pixels keep the spread that they have between 0 and 1.
 SHAPES = {
     "aligned": Shape(

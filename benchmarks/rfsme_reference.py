@@ -13,7 +13,7 @@ from pifr.arrays import Floats
 from pifr.methods.rfsme.encoder import random_faces
 from pifr.methods.rfsme.method import Rfsme
 from pifr.methods.rfsme.network import Examples
-from pifr.methods.rfsme.start import PrincipalCoordinates, Regression, Start
+from pifr.methods.rfsme.start import PrincipalCoordinates, Start, Starter
 from pifr.numerics.linalg import product
 from pifr.parallel import worker_count, workers
 
@@ -74,12 +74,12 @@ class Reference:
             for share, values in zip(Examples(inputs, subjects, shares).split(shares), inputs, strict=True)
         ]
         principal = PrincipalCoordinates(Examples(list(map(np.subtract, inputs, means)), subjects, shares))
-        regression, settings = Regression(principal, model.ridge_), Start(model.ridge_, model.focus_, 0)
+        starter = Starter(principal, None, Start(model.ridge_, model.focus_, 0, 0), model.gain)
         encoders, hidden, outputs = model.second_.shape
         starts = []
         for encoder in range(encoders):
             targets = random_faces(0, encoder, (subjects.max() + 1, outputs))
-            start, _ = regression.start(targets, hidden, settings, model.gain, np.random.default_rng([0, encoder, 1]))
+            start, _ = starter.start(targets, hidden, np.random.default_rng([0, encoder, 1]))
             first = list(map(product, principal.axes, start.first))
             first_bias = start.first_bias - np.stack(list(map(np.matmul, means, first)))
             arrays = *first, first_bias, start.second, start.second_bias - start.second.sum(axis=0) / 2

@@ -3,10 +3,10 @@
 import click
 
 _GROUPS = {
-    "Your data": "data dataset pattern exclude pairs held_out",
+    "Your data": "data fetch dataset pattern exclude pairs held_out",
     "What to run": "method methods model networks grid protocol row split column settings plugin seed",
     "The method's parameters": "dimensions subspaces regions pfd encoders hidden outputs iterations variant target "
-    "penalty strength true_poses method_parameters",
+    "penalty strength literal true_poses method_parameters",
     "Faces": "annotations use detector sheets models models_folder",
     "Features": "extractor parameters frame crop size mirror flip low_resolution yaw device features embeddings "
     "scaling channels",

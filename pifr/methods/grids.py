@@ -28,7 +28,7 @@ USUAL_GRIDS: dict[str, dict[str, list[Any]]] = {
     "pose-adapter": {"ridge": [10.0, 1.0, 100.0]},
     "pose-classifier": {"components": [200, 50], "ridge": [0.1, 0.01, 1.0]},
     "recommended": {"ridge": [1.0, 0.1, 0.01]},
-    "rfsme": {"hidden": [None, 20], "iterations": [None, 1], "gain": [2.0, 1.0]},
+    "rfsme": {"hidden": [None, 20], "iterations": [None, 10], "gain": [2.0, 1.0]},
     "scdl": _DICTIONARIES,
     "sgf": {"components": [100, 40], "whiten": [0.5, 0.0, 1.0]},
     "yaw-bins": {"bins": [5, 3, 9]},

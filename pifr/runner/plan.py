@@ -164,7 +164,7 @@ def face_sources(protocol: Protocol, dataset: str, models: Path | None) -> FaceS
 
 
 def open_data(protocol: Protocol, roots: Mapping[str, Path], fetch: bool = False) -> dict[str, Dataset]:
-    """The datasets that the protocol's rows need. `fetch` downloads public ones; other absent ones are named at once."""
+    """The datasets that the protocol's rows need. `fetch` downloads public ones. All that lack are named at once."""
     if unknown := [name for name in roots if name not in DATASETS and name not in protocol.data]:
         raise InputError(f"there is no dataset {unknown[0]!r}; {likely_fix(unknown[0], [*protocol.data, *DATASETS])}")
     needs_images = any(set(row.tried_features) - protocol.embeddings.keys() for row in protocol.rows.values())

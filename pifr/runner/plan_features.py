@@ -18,6 +18,7 @@ from pifr.features.recipe import Recipe
 from pifr.features.stage import complete, needs_landmarks, needs_points
 from pifr.features.store import FeatureSet
 from pifr.io import artifacts, npz
+from pifr.landmarks.stage import Finder
 from pifr.landmarks.store import LandmarkSet
 from pifr.protocol.columns import ESTIMATED
 from pifr.runner.extraction import Extraction
@@ -105,7 +106,23 @@ class PlanFeatures:
 
     @cached_property
     def _samples(self) -> dict[str, pd.DataFrame]:
-        return {name: self.plan.samples_of(own, self.with_training) for name, own in self.plan.rows_by_features.items()}
+        rows = self.plan.rows_by_features
+        return {name: self.plan.samples_of(own, self.with_training) for name, own in rows.items()}
+
+    def _point_needs(self, dataset: str) -> dict[str, bool]:
+        """For the features that need faces, whether they take those that were found with points."""
+        recipes = {name: self.plan.recipe_for(name, dataset) for name in self._samples}
+        needs = {name: needs_points(recipe) for name, recipe in recipes.items() if needs_landmarks(recipe)}
+        if len(set(needs.values())) < 2:
+            return needs
+        boxed = self._subset(pd.concat(self._samples[name] for name, need in needs.items() if not need), dataset)
+        # A second search would find the same faces, unless a box was given and spares it.
+        if boxed.samples.empty or Finder(boxed, replace(self.plan.faces[dataset], needs_points=False)).has_bare_boxes:
+            return needs
+        return dict.fromkeys(needs, True)
+
+    def _subset(self, samples: pd.DataFrame, name: str) -> Dataset:
+        return self.plan.datasets[name].subset(samples.loc[samples["dataset"] == name, "id"])
 
     def _find(self, samples: pd.DataFrame, name: str, with_points: bool, wanted: Sequence[Part] = ()) -> LandmarkSet:
         sources = replace(self.plan.faces[name], needs_points=with_points)

@@ -34,10 +34,20 @@ def test_the_svm_weighs_plain_one_shot_scores_against_everyone_a_subject_and_a_p
     assert scores == pytest.approx(expected @ model.weights_ + model.bias_, abs=1e-3)
 
 
-def test_the_metric_is_the_stationary_point_of_the_log_determinant_objective(data):
+def test_the_starting_metric_is_the_stationary_point_of_the_log_determinant_objective(data):
     """tr(M) - log det(M) + gamma tr(M within) has the gradient I - inv(M) + gamma within."""
-    model = MultiOneShot(metric_ridge=0.5).fit(data.features, data.subjects, data.pairs, data.same)
+    model = MultiOneShot(metric_ridge=0.5, slack_cost=0).fit(data.features, data.subjects, data.pairs, data.same)
     within, between = class_scatters(data.features, data.subjects)
     gamma = 1 / (0.5 * np.trace(within + between) / 10)
     metric = model.projection_.astype(float) @ model.projection_.T / (gamma * len(data.features))
     assert np.eye(10) - np.linalg.inv(metric) + gamma * within == pytest.approx(0, abs=1e-4)
+
+
+def test_itml_draws_matched_training_pairs_together_the_more_its_slack_costs(data):
+    def ratio(slack_cost):
+        model = MultiOneShot(metric_ridge=5.0, slack_cost=slack_cost)
+        rows = model.fit(data.features, data.subjects, data.pairs, data.same).transform(data.features)[:, :10]
+        distances = np.sum((rows[data.pairs[:, 0]] - rows[data.pairs[:, 1]]) ** 2, axis=1)
+        return distances[data.same].mean() / distances[~data.same].mean()
+
+    assert ratio(0) > ratio(0.01) > ratio(1)

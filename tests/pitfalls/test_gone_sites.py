@@ -49,6 +49,19 @@ def test_a_mirror_or_a_local_archive_takes_the_homes_place(pifr, site, tmp_path,
     assert lists_its_pairs(pifr)
 
 
+def test_a_table_fetches_what_it_lacks_only_when_asked_and_only_once(pifr, site, tmp_path, monkeypatch):
+    files = [replace(file, url=file.url.replace("/gone/", "/mirror/")) for file in DATASETS["lfw"].obtain.files]
+    monkeypatch.setitem(DATASETS, "lfw", replace(DATASETS["lfw"], obtain=Download(tuple(files), "")))
+    table = "reproduce", "rfsme-table4", "--method", "pixels(frame=whole)"
+    assert "pifr fetch lfw" in pifr(*table, code=2).stderr
+    own = pifr(*table, "--fetch", "--data", f"lfw={tmp_path / 'lfw'}").stdout
+    assert not lists_its_pairs(pifr)
+    assert pifr(*table, "--fetch").stdout == own
+    shutil.rmtree(tmp_path / "mirror")
+    assert pifr(*table, "--fetch").stdout == own
+    assert "apply for a licence" in pifr("reproduce", "dpfd-table3", "--fetch", code=2).stderr
+
+
 def test_a_mirror_that_serves_something_else_leaves_nothing_behind(pifr, site, tmp_path):
     with (tmp_path / "mirror" / "pairs.txt").open("a") as stream:
         stream.write("\n")

@@ -52,7 +52,7 @@ def options(name, trees):
 @pytest.mark.parametrize("name", protocol_names())
 def test_every_protocol_is_whole(name):
     protocol = choose_rows(load_protocol(name))
-    assert {row.features for row in protocol.rows.values()} == set(protocol.features)
+    assert {name for row in protocol.rows.values() for name in row.tried_features} == set(protocol.features)
     assert all(complete(recipe).size for recipe in protocol.features.values())
     for row in outline(protocol).rows:
         assert set(row.published) <= set(row.columns)

@@ -14,7 +14,12 @@ from pifr.numerics.linalg import gram, product
 from pifr.parallel import parallel_map
 
 # The first of each wins a tie, and is taken where too few subjects can be held out.
-CANDIDATES = {"ridge": (1.0, 0.1, 10.0), "focus": (1.0, 0.0, 2.0), "untrained": (0.5, 0.0, 0.2, 0.8, 0.95)}
+CANDIDATES: dict[str, tuple[float, ...]] = {
+    "ridge": (1.0, 0.1, 10.0),
+    "focus": (1.0, 0.0, 2.0),
+    "untrained": (0.5, 0.0, 0.2, 0.8, 0.95),
+    "shared": (0.5, 0.0, 0.85),
+}
 TRIED_ENCODERS = 2
 _PARTS = 3
 _SCORED_IMAGES = 400  # in each part; more would hardly change the choice
@@ -28,6 +33,7 @@ class Choice:
 
     examples: Examples
     principal: PrincipalCoordinates
+    pooled: PrincipalCoordinates | None
     targets: Sequence[Floats]
     hidden: int
     units: int
@@ -35,7 +41,9 @@ class Choice:
 
     def best(self, given: Mapping[str, float | None]) -> Start:
         """The `given` settings, with the open ones as they give the largest area under the ROC curve."""
-        options = [CANDIDATES[name] if (value := given[name]) is None else (value,) for name in Start._fields]
+        # A single encoder has too few units to carry both regressions at once.
+        tried = CANDIDATES | ({"shared": (0.0, 1.0)} if self.units == self.hidden else {})
+        options = [tried[name] if (value := given[name]) is None else (value,) for name in Start._fields]
         candidates = [Start(*values) for values in itertools.product(*options)]
         counts = np.bincount(self.examples.subjects)
         if len(candidates) == 1 or np.sum(counts > 1) < 2 * _PARTS:
@@ -49,20 +57,38 @@ class Choice:
         return candidates[int(np.argmax(areas))]
 
     def _areas(self, candidates: list[Start], held: Ints, random_weights: Floats) -> Floats:
-        """The regression and the random weights are independent, so the codes' inner products are a sum of theirs."""
-        examples = self.principal.examples
-        trains = ~np.isin(examples.subjects, held)
-        if not all(rows.any() for rows in examples.rows(trains)):
+        """The parts of a start are independent, so the codes' inner products are a weighted sum of theirs."""
+        examples = self.examples
+        trains, scored = ~np.isin(examples.subjects, held), self._scored(held)
+        if not all(rows.any() for rows in self.principal.examples.rows(trains)):
             return np.zeros(len(candidates))  # a pose that only these subjects show
+        own = self._regressed(self.principal.examples, candidates, trains, scored)
+        pooled = self._regressed(self.pooled.examples, candidates, trains, scored) if self.pooled else own
+        variance = sum(variances.sum() for variances in self.principal.variances)
+        projections = product(np.vstack(examples.rows(scored)), random_weights)
+        untrained = gram(projections.T) / (variance * random_weights.shape[1])
+        subjects = examples.subjects[scored]
+        same, above = subjects[:, None] == subjects, np.tri(len(subjects), k=-1, dtype=bool)
+
+        def area(start: Start) -> float:
+            key = start.ridge, start.focus
+            trained = (1 - start.shared) * own[key] + start.shared * pooled[key]
+            products = (1 - start.untrained) * trained + start.untrained * untrained
+            lengths = np.sqrt(np.maximum(products.diagonal(), np.finfo(np.float32).tiny))
+            cosines = products / lengths / lengths[:, None]
+            return Roc.from_scores(cosines[same & above], cosines[~same & above]).auc()
+
+        return np.array(list(map(area, candidates)))
+
+    def _regressed(
+        self, examples: Examples, candidates: list[Start], trains: Bools, scored: Bools
+    ) -> dict[tuple[float, float], Floats]:
+        """By ridge and focus, the inner products of the scored images' codes, under a regression on the others."""
         kept, owners = np.unique(examples.subjects[trains], return_inverse=True)
         shares = examples.shares[trains]
         inner = PrincipalCoordinates(Examples(examples.rows(trains), owners, shares / shares.sum()))
-        scored = self._scored(held)
-        coordinates = list(map(product, examples.rows(scored), inner.axes))
-        variances = np.concatenate(inner.variances)
-        projections = product(np.vstack(self.examples.rows(scored)), random_weights)
-        untrained = gram(projections.T) / (variances.sum() * random_weights.shape[1])
-        trained = {}
+        coordinates, variances = list(map(product, examples.rows(scored), inner.axes)), np.concatenate(inner.variances)
+        products = {}
         for ridge in {start.ridge for start in candidates}:
             regression = Regression(inner, ridge)
             found = [regression.directions(targets[kept], self.hidden) for targets in self.targets]
@@ -70,17 +96,8 @@ class Choice:
             codes = np.vstack(list(map(product, coordinates, inner.by_pose(directions))))
             for focus in {start.focus for start in candidates}:
                 weights = amounts**focus / np.sqrt(variances @ directions**2 @ amounts ** (2 * focus))
-                trained[ridge, focus] = gram((codes * weights).T)
-        subjects = examples.subjects[scored]
-        same, above = subjects[:, None] == subjects, np.tri(len(subjects), k=-1, dtype=bool)
-
-        def area(start: Start) -> float:
-            products = (1 - start.untrained) * trained[start.ridge, start.focus] + start.untrained * untrained
-            lengths = np.sqrt(np.maximum(products.diagonal(), np.finfo(np.float32).tiny))
-            cosines = products / lengths / lengths[:, None]
-            return Roc.from_scores(cosines[same & above], cosines[~same & above]).auc()
-
-        return np.array(list(map(area, candidates)))
+                products[ridge, focus] = gram((codes * weights).T)
+        return products
 
     def _scored(self, held: Ints) -> Bools:
         """A sample of these subjects' images, spread evenly over each one's."""

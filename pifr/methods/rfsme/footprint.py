@@ -29,6 +29,10 @@ def training_bytes(sizes: Sizes, encoders: int, iterations: int, penalty: Penalt
     coordinates = sum(min(count, rank) for count in images)
     shared = 4 * (sum(images) * (width + rank) + coordinates * (width + subjects))
     axes = min(worker_count(), len(images)) * (4 * max(images) * width + pca_bytes(max(images), width, rank))
+    if len(images) > 1:  # all poses together
+        pooled = min(sum(images), width, MAX_COORDINATES)
+        shared += 4 * pooled * (width + sum(images))
+        axes = max(axes, 8 * sum(images) * width + pca_bytes(sum(images), width, pooled))
     regression = 4 * 8 * coordinates * subjects
 
     final = iterations if literal else final_iterations(iterations, rank / width)

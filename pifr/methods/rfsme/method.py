@@ -17,7 +17,7 @@ from pifr.methods.rfsme.footprint import Sizes, training_bytes
 from pifr.methods.rfsme.literal import LiteralSolver
 from pifr.methods.rfsme.network import Examples, centred_sigmoid
 from pifr.methods.rfsme.solver import Penalty, Solver
-from pifr.methods.rfsme.start import PrincipalCoordinates
+from pifr.methods.rfsme.start import PrincipalCoordinates, Starter
 from pifr.methods.scorers import Cosine
 from pifr.numerics.linalg import product
 from pifr.parallel import parallel_map
@@ -27,11 +27,10 @@ _PAPER_ENCODERS = 20
 _PAPER_OUTPUTS = 2500
 _PAPER_ITERATIONS = 400
 _DEFAULT_HIDDEN = 44, 256  # from the paper's fewest; fewer units could not carry what few subjects leave untrained
-_DEFAULT_ITERATIONS = 2, 20
-_SUBJECTS_PER_ITERATION = 4  # the fewer they are, the sooner the network learns only them
+_DEFAULT_ITERATIONS = 2  # more fit the training subjects at the cost of others
 _TARGET_MARGIN = 0.05  # a sigmoid reaches neither 0 nor 1
 _UNIFORM_VARIANCE = 1 / 12
-_SETTLED = "scale", "ridge", "focus", "untrained", "iterations"
+_SETTLED = "scale", "ridge", "focus", "untrained", "shared", "iterations"
 _LEAST_SCALE = 0.03
 _SCALE_PER_LOAD = 0.0125
 
@@ -41,8 +40,8 @@ class Rfsme(Cosine):
     """The random-faces sparse many-to-one encoder (RF-SME) of Zhang, Shao, Wong and Fu.
 
     Sigmoid networks that map all images of a subject to one target; their hidden layers are the features.
-    docs/rfsme.md explains the parameters. Those left at None follow from the training data: `ridge`, `focus` and
-    `untrained` are cross-validated over its subjects. `literal` trains as the paper did, which is far slower.
+    docs/rfsme.md explains the parameters. Those left at None follow from the training data: `ridge`, `focus`,
+    `untrained` and `shared` are cross-validated over its subjects. `literal` trains as the paper did, which is slow.
     """
 
     encoders: PositiveInt | None = None
@@ -61,6 +60,7 @@ class Rfsme(Cosine):
     gain: PositiveFloat = 2.0
     focus: Annotated[float, Field(ge=0, le=4)] | None = None
     untrained: Annotated[float, Field(ge=0, le=1)] | None = None
+    shared: Annotated[float, Field(ge=0, le=1)] | None = None
     literal: bool = False
 
     def unused_inputs(self) -> set[str]:
@@ -79,7 +79,8 @@ class Rfsme(Cosine):
         rows, group = rows[np.argsort(group, kind="stable")], np.sort(group)
         names, owners = np.unique(subjects[rows], return_inverse=True)
         hidden = self.hidden or int(np.clip(len(names) // 2, *_DEFAULT_HIDDEN))
-        self.iterations_ = self._iterations(len(names))
+        usual = _PAPER_ITERATIONS if self.literal else _DEFAULT_ITERATIONS
+        self.iterations_ = usual if self.iterations is None else self.iterations
         shape = len(names), self.outputs or _PAPER_OUTPUTS
         encoders = self.encoders or (_PAPER_ENCODERS if self.target == "random" else 1)
         penalty = Penalty(self.lambda1, self.lambda2, self.penalty == "l1")
@@ -100,12 +101,9 @@ class Rfsme(Cosine):
         examples, means = self._examples(features, rows, group, owners)
         solver: Solver | LiteralSolver = LiteralSolver(examples, penalty)
         if not self.literal:
-            principal = PrincipalCoordinates(examples)
             first = range(min(encoders, TRIED_ENCODERS))
             targets = [random_faces(seed, encoder, shape) for encoder in first] if frontal is None else [frontal]
-            start = Choice(examples, principal, targets, hidden, encoders * hidden, seed).best(vars(self))
-            self.ridge_, self.focus_, self.untrained_ = start
-            solver = Solver(examples, principal, penalty, start, self.gain)
+            solver = Solver(examples, penalty, self._starter(examples, targets, hidden, encoders, seed))
         trainer = Trainer(solver, means * self.input_scale_, frontal, shape, hidden, self.iterations_, seed)
         self._keep(list(parallel_map(trainer.train, range(encoders), "RF-SME encoders", remote=True)))
         return self
@@ -170,12 +168,13 @@ class Rfsme(Cosine):
             "dead_units": int(self.dead_.sum()),
         }
 
-    def _iterations(self, subjects: int) -> int:
-        if self.iterations is not None:
-            return self.iterations
-        if self.literal:
-            return _PAPER_ITERATIONS
-        return int(np.clip(subjects // _SUBJECTS_PER_ITERATION, *_DEFAULT_ITERATIONS))
+    def _starter(self, examples: Examples, targets: list[Floats], hidden: int, encoders: int, seed: int) -> Starter:
+        given = vars(self) | ({"shared": 0.0} if self.model == 1 else {})
+        principal = PrincipalCoordinates(examples)
+        pooled = None if given["shared"] == 0 else PrincipalCoordinates(examples.pooled())
+        start = Choice(examples, principal, pooled, targets, hidden, encoders * hidden, seed).best(given)
+        self.ridge_, self.focus_, self.untrained_, self.shared_ = start
+        return Starter(principal, pooled, start, self.gain)
 
     def _groups(self, count: int, poses: Texts | None) -> Ints:
         """Which W1 each image passes through."""

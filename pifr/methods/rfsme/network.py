@@ -5,7 +5,7 @@ paper's, and it is far better conditioned.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -54,6 +54,10 @@ class Examples:
     def split(self, rows: Array) -> list[Array]:
         """Cut an array with a row per image into the groups."""
         return np.split(rows, np.cumsum([len(group) for group in self.inputs])[:-1])
+
+    def pooled(self) -> Self:
+        """As one group."""
+        return replace(self, inputs=[np.vstack(self.inputs)])
 
     def rows(self, chosen: Bools) -> list[Floats]:
         """Each group's inputs, for the chosen images."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from pifr.arrays import Floats
 from pifr.methods.rfsme.network import Examples, Weights, hidden_values, squared_error
-from pifr.methods.rfsme.start import PrincipalCoordinates, Regression, Start
+from pifr.methods.rfsme.start import Starter
 from pifr.numerics.lbfgs import minimise
 from pifr.numerics.linalg import product
 
@@ -30,19 +30,15 @@ class Penalty:
 class Solver:
     """Trains any number of encoders on one set of centred examples."""
 
-    def __init__(
-        self, examples: Examples, principal: PrincipalCoordinates, penalty: Penalty, start: Start, gain: float
-    ) -> None:
-        self._examples = examples
-        self._penalty = penalty
-        self._principal, self._start, self._gain = principal, start, gain
-        self._regression = Regression(principal, start.ridge)
+    def __init__(self, examples: Examples, penalty: Penalty, starter: Starter) -> None:
+        self._examples, self._penalty, self._starter = examples, penalty, starter
+        self._principal = principal = starter.own.principal
         self._width = examples.inputs[0].shape[1]
         self._rank_share = max(axes.shape[1] for axes in principal.axes) / self._width
         self._column_curvatures = []
         for axes, variances in zip(principal.axes, principal.variances, strict=True):
             columns = axes**2 @ variances
-            columns += start.ridge * columns.mean()
+            columns += starter.settings.ridge * columns.mean()
             # Correlated columns move together, so their safe step is shorter than their own variances suggest.
             self._column_curvatures.append(columns * max(1, variances[0] / (axes[:, 0] ** 2 @ columns)))
 
@@ -52,13 +48,13 @@ class Solver:
         """An encoder for the (subjects, outputs) targets, and its value of the paper's objective."""
         principal = self._principal
         final = final_iterations(iterations, self._rank_share)
-        reduced, untrained = self._regression.start(targets, hidden, self._start, self._gain, random)
+        reduced, common = self._starter.start(targets, hidden, random)
         if iterations > final:
             reduced, _ = self._descend(
-                reduced, principal.examples, self._regression.damped, targets, iterations - final
+                reduced, principal.examples, self._starter.own.damped, targets, iterations - final
             )
         widen = thinned if thins(self._penalty, self._rank_share) else widened
-        first = [widen(axes, own, untrained) for axes, own in zip(principal.axes, reduced.first, strict=True)]
+        first = [widen(axes, own, common) for axes, own in zip(principal.axes, reduced.first, strict=True)]
         return self._descend(reduced.with_first(first), self._examples, self._column_curvatures, targets, final)
 
     def spreads(self, weights: Weights) -> Floats:
@@ -103,6 +99,10 @@ class Solver:
             curvature.first_bias[pose] = per_variance * shares.sum()
         curvature.second[:] = _OUTPUT_SLOPE_SQUARED * 0.05
         curvature.second_bias[:] = _OUTPUT_SLOPE_SQUARED
+        if not self._penalty.sparse:
+            curvature.second += 2 * self._penalty.second
+            for matrix in curvature.first:
+                matrix += 2 * self._penalty.first
         return curvature.vector
 
 

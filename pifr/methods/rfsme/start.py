@@ -20,6 +20,7 @@ class Start(NamedTuple):
     ridge: float
     focus: float
     untrained: float
+    shared: float
 
 
 class PrincipalCoordinates:
@@ -62,28 +63,46 @@ class Regression:
         axes, amounts = _axes_of(explained.T, count)
         return self._span @ axes, amounts / amounts[0]
 
-    def start(
-        self, targets: Floats, hidden: int, settings: Start, gain: float, random: np.random.Generator
-    ) -> tuple[Weights, Floats | None]:
-        """Weights in principal coordinates, and the random part of W1 at full width, which all poses share.
-
-        The directions are turned at random so that all units carry a like part. Each unit's input has the standard
-        deviation `gain`.
-        """
-        principal, variances = self.principal, np.concatenate(self.principal.variances)
+    def units(self, targets: Floats, hidden: int, focus: float, random: np.random.Generator) -> Floats:
+        """The weighted directions, turned at random so that all units carry a like part. Each has a variance of 1."""
         directions, amounts = self.directions(targets, hidden)
         left, _, right = svd(random.standard_normal((len(amounts), hidden)))
-        first = directions * amounts**settings.focus @ (left @ right)
-        first *= gain * np.sqrt((1 - settings.untrained) / (variances @ first**2))
-        untrained = None
-        if settings.untrained:
-            untrained = random.standard_normal((len(principal.axes[0]), hidden), np.float32)
-            untrained *= np.float32(gain * np.sqrt(settings.untrained / variances.sum()))
-            first += np.vstack([product(axes.T, untrained) for axes in principal.axes])
+        first = directions * amounts**focus @ (left @ right)
+        return (first / np.sqrt(np.concatenate(self.principal.variances) @ first**2)).astype(np.float32)
+
+
+class Starter:
+    """Mixes each pose's own regression, one on all poses together if they are `pooled`, and random weights."""
+
+    def __init__(
+        self, principal: PrincipalCoordinates, pooled: PrincipalCoordinates | None, settings: Start, gain: float
+    ) -> None:
+        self.own = Regression(principal, settings.ridge)
+        self._pooled = Regression(pooled, settings.ridge) if pooled and settings.shared else None
+        self.settings, self._gain = settings, gain
+
+    def start(self, targets: Floats, hidden: int, random: np.random.Generator) -> tuple[Weights, Floats | None]:
+        """Weights in principal coordinates, and the part of W1 that all poses have in common, at full width."""
+        principal, (_, focus, untrained, shared) = self.own.principal, self.settings
+        first = self._part((1 - untrained) * (1 - shared)) * self.own.units(targets, hidden, focus, random)
+        parts = []
+        if self._pooled:
+            units = self._part((1 - untrained) * shared) * self._pooled.units(targets, hidden, focus, random)
+            parts.append(product(self._pooled.principal.axes[0], units))
+        if untrained:
+            size = self._part(untrained / sum(variances.sum() for variances in principal.variances))
+            parts.append(size * random.standard_normal((len(principal.axes[0]), hidden), np.float32))
+        common = np.sum(parts, axis=0) if parts else None
+        if common is not None:
+            first += np.vstack([product(axes.T, common) for axes in principal.axes])
         weights = Weights([len(own) for own in principal.variances], hidden, targets.shape[1])
         weights.vector[: first.size] = first.ravel()
         _fit_second_layer(weights, principal.examples, targets)
-        return weights, untrained
+        return weights, common
+
+    def _part(self, share: float) -> float:
+        """The parts are independent, so their variances add up to that of a unit's input, `gain` squared."""
+        return self._gain * float(share) ** 0.5
 
 
 def _fit_second_layer(weights: Weights, examples: Examples, targets: Floats) -> None:

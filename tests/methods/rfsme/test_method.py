@@ -15,6 +15,7 @@ from pifr.parallel import machines, workers
 from tests.methods.posed_subjects import posed_subjects
 
 ANGLES = np.array(["0", "-30", "30"])
+PLAIN = {"ridge": 3.0, "focus": 0.0, "untrained": 0.0, "shared": 0.0}  # each pose's regression alone
 
 
 def faces(seed, people=30, width=60, turn=0.0):
@@ -35,10 +36,10 @@ def rank_one(scorer, rows):
     return np.mean([scorer.compare(rows[pose::3], rows[::3]).argmax(axis=1) == np.arange(30) for pose in (1, 2)])
 
 
-def test_defaults_are_the_papers_sizes_and_recognise_new_people():
+def test_defaults_have_the_papers_sizes_and_recognise_new_people():
     step = Rfsme().fit(*faces(0))
     summary = json.loads(json.dumps(step.summary()))
-    assert [summary[key] for key in ("encoders", "hidden", "outputs", "dead_units")] == [20, 15, 2500, 0]
+    assert [summary[key] for key in ("encoders", "hidden", "outputs", "dead_units")] == [20, 44, 2500, 0]
     assert summary["objective"] == step.objective_.mean() < 2500 / 24
     assert len(set(step.objective_)) == 20
     features = faces(1)[0]
@@ -47,7 +48,7 @@ def test_defaults_are_the_papers_sizes_and_recognise_new_people():
 
 def test_model_2_undoes_a_map_for_each_pose_where_model_1_cannot():
     features, _, poses = faces(1, turn=1)
-    steps = [small(model=model).fit(*faces(0, 60, turn=1)) for model in (1, 2)]
+    steps = [small(model=model, **PLAIN).fit(*faces(0, 60, turn=1)) for model in (1, 2)]
     one, two = (rank_one(step, step.transform(features, poses)) for step in steps)
     assert two > one + 0.3
     np.testing.assert_array_equal(*(steps[1].transform(features, np.full(90, pose)) for pose in ("30", "45")))
@@ -100,7 +101,7 @@ def test_l1_zeroes_more_weights_as_it_grows_and_l2_none(width):
 @pytest.mark.parametrize("width", [20, 600])
 def test_refuses_a_model_that_the_penalty_has_flattened(penalty, parameters, width):
     with pytest.raises(InputError, match=r"learned nothing.*lambda"):
-        small(penalty=penalty, **parameters).fit(*faces(0, width=width))
+        small(penalty=penalty, iterations=20, **parameters).fit(*faces(0, width=width))
 
 
 def test_virtual_frontal_faces_of_new_people_come_near_their_real_ones():
@@ -123,6 +124,7 @@ def test_the_balance_of_subjects():
     np.testing.assert_allclose(totals(balance=0, subject_cap=None), [1, 4, 100], rtol=1e-5)
     np.testing.assert_allclose(totals(balance=0.5, subject_cap=18), [1, 2, 3], rtol=1e-5)
     np.testing.assert_allclose(totals(balance=1), 1, rtol=1e-5)
+    np.testing.assert_allclose(totals(literal=True), [1, 4, 100], rtol=1e-5)
 
 
 def test_subjects_with_one_image_are_left_out():
@@ -131,7 +133,10 @@ def test_subjects_with_one_image_are_left_out():
     np.testing.assert_array_equal(small().fit(*more).objective_, small().fit(features, subjects).objective_)
 
 
-@pytest.mark.parametrize("parameters", [{}, {"model": 2}, {"target": "frontal", "outputs": None}, {"hidden": 40}])
+@pytest.mark.parametrize(
+    "parameters",
+    [{}, {"model": 2}, {"target": "frontal", "outputs": None}, {"hidden": 40}, {"literal": True, "iterations": 30}],
+)
 @pytest.mark.parametrize("flaw", ["constant column", "duplicates", "one column", "two people", "no frontal"])
 def test_awkward_data_still_train(flaw, parameters):
     features, subjects, poses = faces(0, 6)
