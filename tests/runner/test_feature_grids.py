@@ -34,7 +34,7 @@ def test_the_row_gives_the_figure_of_the_features_that_it_chose(pifr, cells, pro
         values = {row: table[row, "average"]["value"] for row in ("tiny", "large", "either")}
         assert alone["either", "average"]["value"] == values["either"] == values["large"] > values["tiny"]
     notes = pifr("reproduce", file, "--method", "either").stdout
-    assert "hog(" in notes and "features from [large]" in notes
+    assert "hog(" in notes and "features from large" in notes
 
 
 def test_tune_ranks_the_features(pifr, protocol):
