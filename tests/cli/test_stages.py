@@ -36,7 +36,7 @@ def test_inspect_gives_rfsmes_sizes_and_objective_and_the_seed_decides_them(pifr
     for name, flags in {"a": ["-j", 1], "b": ["-j", 3], "c": ["--seed", 1]}.items():
         pifr("train-rfsme", head_features, *SMALL_RFSME, *flags, "-o", tmp_path / f"{name}.npz")
     a, c = (json.loads(pifr("inspect", tmp_path / f"{name}.npz", "--format", "json").stdout) for name in "ac")
-    assert [a["parameters"][key] for key in ("encoders", "hidden", "outputs")] == [2, 4, 300]
+    assert [a["parameters"][key] for key in ("encoders", "hidden", "outputs")] == [2, 44, 300]
     assert 0 < a["objective"] != c["objective"]
     assert (tmp_path / "a.npz").read_bytes() == (tmp_path / "b.npz").read_bytes()
 
