@@ -103,8 +103,9 @@ def rows() -> Iterator[Row]:
     for case, own in zip(small, ours, strict=True):
         yield row_of(case, SMALL, own, next(theirs) if case.peer else None)
     for case in cases:
-        own = measure(case.side(with_pifr, LARGE), repeats=1)
-        yield row_of(case, LARGE, own, measure(case.side(case.peer[1], LARGE), repeats=1) if case.peer else None)
+        # The best of three, as a first run may include an import that the other side has already made.
+        own = measure(case.side(with_pifr, LARGE), repeats=3 if case.peer else 1)
+        yield row_of(case, LARGE, own, measure(case.side(case.peer[1], LARGE)) if case.peer else None)
     yield from rivals_tables.rows()
 
 
