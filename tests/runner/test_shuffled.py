@@ -41,6 +41,8 @@ def shrunk(name, datasets, folder):
                 selection["where"]["light"] = LIGHTS
     for row in protocol["rows"].values():
         row["features"] = "pixels"
+        if "features" in row["grid"]:
+            row["grid"]["features"] = ["pixels"]
     return protocol | {
         "features": {"pixels": {"extractor": "pixels", "frame": "whole", "size": SIZE, "yaw": True}},
         "landmarks": "annotations",
