@@ -1,5 +1,6 @@
 # Every target makes the virtual environment first. `make help` lists them.
-PYTHON ?= python3
+# ONNX Runtime, which the tests need, has no build for a later Python than that of .python-version.
+PYTHON ?= $(or $(shell command -v python$(shell cat .python-version)),python3)
 VENV ?= .venv
 OUT ?= out
 # Further options for a protocol's target, as in: make dpfd-table3 ARGS="--set distance=1"
@@ -80,7 +81,7 @@ test: $(VENV)/installed-test
 test-slow: $(VENV)/installed-test
 	$(BIN)/python -m pytest -n auto -m slow $(ARGS)
 
-# Other interpreters may be listed, as in: make test-install PYTHONS="python3.11 python3.15"
+# Other interpreters may be listed, as in: make test-install PYTHONS="python3.14 python3.15"
 PYTHONS ?= $(PYTHON)
 
 test-install:
@@ -92,9 +93,11 @@ lint: $(VENV)/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# bob pins old libraries, so it gets an environment of its own.
+# bob pins old libraries, so it gets an environment of its own, on a Python that has builds of them.
+PYTHON_FOR_BOB ?= python3.11
+
 $(VENV)/installed-bob: $(VENV)/installed
-	$(PYTHON) -m venv $(VENV)/bob
+	$(PYTHON_FOR_BOB) -m venv $(VENV)/bob
 	$(VENV)/bob/bin/python -m pip install --quiet bob.bio.base==8.1.1 bob.measure==6.1.1 scikit-learn==1.4.2
 	@touch $@
 

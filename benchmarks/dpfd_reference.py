@@ -16,7 +16,7 @@ class Region(NamedTuple):
     bases: Floats  # (vectors, width, dimensions)
     root: Floats | None  # the symmetric square root of the metric; PFD has none
 
-    def in_float32(self) -> "Region":
+    def in_float32(self) -> Region:
         return Region(*(None if array is None else array.astype(np.float32) for array in self))
 
 

@@ -73,15 +73,15 @@ class Reference:
             share @ values / share.sum()
             for share, values in zip(Examples(inputs, subjects, shares).split(shares), inputs, strict=True)
         ]
-        principal = PrincipalCoordinates(Examples(list(map(np.subtract, inputs, means)), subjects, shares))
+        principal = PrincipalCoordinates(Examples(list(map(np.subtract, inputs, means, strict=True)), subjects, shares))
         starter = Starter(principal, None, Start(model.ridge_, model.focus_, 0, 0), model.gain)
         encoders, hidden, outputs = model.second_.shape
         starts = []
         for encoder in range(encoders):
             targets = random_faces(0, encoder, (subjects.max() + 1, outputs))
             start, _ = starter.start(targets, hidden, np.random.default_rng([0, encoder, 1]))
-            first = list(map(product, principal.axes, start.first))
-            first_bias = start.first_bias - np.stack(list(map(np.matmul, means, first)))
+            first = list(map(product, principal.axes, start.first, strict=True))
+            first_bias = start.first_bias - np.stack(list(map(np.matmul, means, first, strict=True)))
             arrays = *first, first_bias, start.second, start.second_bias - start.second.sum(axis=0) / 2
             starts.append([torch.tensor(array) for array in arrays])
         return starts

@@ -47,7 +47,7 @@ def block_pca(task: Task, spec: Spec) -> Done:
         return np.hsplit(normalize((rows - mean).reshape(-1, width)).reshape(rows.shape), spec["groups"])
 
     bases = [_exact_pca(run, spec["components"]).fit(run).components_.T for run in runs(task.train.features)]
-    return _matched(task, lambda rows: np.hstack(list(map(np.matmul, runs(rows), bases))))
+    return _matched(task, lambda rows: np.hstack(list(map(np.matmul, runs(rows), bases, strict=True))))
 
 
 def lda(task: Task, spec: Spec) -> Done:
@@ -73,7 +73,7 @@ def multiset_cca(task: Task, spec: Spec) -> Done:
     reducers = [_exact_pca(view, spec["pca_components"]).fit(view) for view in views]
     reduced = [reducer.transform(view) for reducer, view in zip(reducers, views, strict=True)]
     weights = MCCA(spec.get("latent") or spec["components"], pca=False).fit(reduced).weights_
-    latent = np.vstack(list(map(np.matmul, reduced, weights)))
+    latent = np.vstack(list(map(np.matmul, reduced, weights, strict=True)))
     discriminant = LinearDiscriminantAnalysis().fit(latent, task.train.subjects)
 
     def describe(images: Batch) -> Floats:

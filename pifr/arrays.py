@@ -1,13 +1,13 @@
 """Names for array types. They say what an array holds; docstrings give its shape."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
-Texts: TypeAlias = NDArray[np.str_]
-Pixels: TypeAlias = NDArray[np.uint8]
-Array: TypeAlias = NDArray[Any]
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
+type Texts = NDArray[np.str_]
+type Pixels = NDArray[np.uint8]
+type Array = NDArray[Any]

@@ -43,7 +43,7 @@ def likely_fix(typed: str, known: Iterable[str], otherwise: str = "") -> str:
     return otherwise or f"choose from {some_of(names, 12) or 'none'}"
 
 
-def explain(error: "ValidationError") -> str:
+def explain(error: ValidationError) -> str:
     """A pydantic error as `key: cause` clauses on one line."""
     clauses = []
     for problem in error.errors():

@@ -7,7 +7,6 @@ import struct
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -17,7 +16,7 @@ from pifr.arrays import Array, Pixels, Texts
 from pifr.errors import InputError, some_of
 from pifr.io.image_formats import IMAGE_FORMATS
 
-File: TypeAlias = str | Path
+type File = str | Path
 
 MAX_PIXELS = 170_000_000
 MAX_FILE_BYTES = 1 << 30

@@ -3,21 +3,24 @@
 import inspect
 import json
 import os
-from collections.abc import Hashable, Mapping
+from annotationlib import Format
+from collections.abc import Callable, Hashable, Mapping
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from pifr.errors import InputError, explain
 
-T = TypeVar("T")
-M = TypeVar("M", bound=BaseModel)
+
+def arguments_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """A user's annotations may name types that only a type checker imports, so none has to be defined."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
 
 
 def parameters_of(instance: object) -> dict[str, Any]:
     """The constructor's arguments, which the instance keeps under their own names."""
-    return {name: getattr(instance, name) for name in inspect.signature(type(instance)).parameters}
+    return {name: getattr(instance, name) for name in arguments_of(type(instance))}
 
 
 def literal(text: str) -> Any:
@@ -28,7 +31,7 @@ def literal(text: str) -> Any:
         return [literal(item) for item in text.split(",")] if "," in text else text
 
 
-def checked(model: type[M], /, **fields: Any) -> M:
+def checked[M: BaseModel](model: type[M], /, **fields: Any) -> M:
     """Build a model from the fields that are given, with paths as text."""
     given = {
         key: os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -41,7 +44,7 @@ def checked(model: type[M], /, **fields: Any) -> M:
         raise InputError(explain(error)) from None
 
 
-def construct(cls: type[T], parameters: Mapping[str, Any], name: str) -> T:
+def construct[T](cls: type[T], parameters: Mapping[str, Any], name: str) -> T:
     """Build `cls`, once the parameters have been checked against its annotations. Errors call it `name`."""
     model = _parameter_model(cast(Hashable, cls))
     for key in parameters:
@@ -55,12 +58,16 @@ def construct(cls: type[T], parameters: Mapping[str, Any], name: str) -> T:
 
 @cache
 def _parameter_model(cls: Any) -> type[BaseModel]:
+    try:
+        types = {name: own.annotation for name, own in inspect.signature(cls, eval_str=True).parameters.items()}
+    except NameError:  # a type that only a type checker imports; the values then go unchecked
+        types = {}
     fields: dict[str, Any] = {
         name: (
-            Any if parameter.annotation is parameter.empty else parameter.annotation,
-            ... if parameter.default is parameter.empty else parameter.default,
+            Any if types.get(name, own.empty) is own.empty else types[name],
+            ... if own.default is own.empty else own.default,
         )
-        for name, parameter in inspect.signature(cls, eval_str=True).parameters.items()
+        for name, own in arguments_of(cls).items()
     }
     config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, protected_namespaces=())
     return create_model(cls.__name__, __config__=config, **fields)

@@ -1,11 +1,10 @@
 """Turning the API's plain arguments into pifr's own types."""
 
-import inspect
 import json
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,18 +17,18 @@ from pifr.features.embeddings import Embeddings
 from pifr.features.models import is_model, model_name, model_recipe, on_device
 from pifr.features.recipe import Recipe
 from pifr.landmarks.registry import DETECTORS
-from pifr.parameters import checked
+from pifr.parameters import arguments_of, checked
 from pifr.plugins import each_file_once
 from pifr.protocol.loading import load_protocol
 from pifr.protocol.rows import choose_rows
 from pifr.protocol.schema import IN_MEMORY, OwnData, Protocol, parameters_in, settings_in
 from pifr.protocol.views import View
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Source: TypeAlias = PathLike | pd.DataFrame  # a DataFrame has a manifest's columns
-Method: TypeAlias = str | object  # a row's id, `[FEATURES+]STEP+...`, a class or instance like a `Step`, or a model
+type PathLike = str | os.PathLike[str]
+type Source = PathLike | pd.DataFrame  # a DataFrame has a manifest's columns
+type Method = str | object  # a row's id, `[FEATURES+]STEP+...`, a class or instance like a `Step`, or a model
 # A file; (ids, values); a DataFrame whose index has the ids; or an array with a row for each line of the samples.
-Features: TypeAlias = PathLike | tuple[Sequence[str], Array] | pd.DataFrame | Array
+type Features = PathLike | tuple[Sequence[str], Array] | pd.DataFrame | Array
 
 
 def own_data(source: Source, **fields: Any) -> OwnData:
@@ -54,7 +53,7 @@ def method_names(methods: Sequence[Method]) -> list[str]:
         if isinstance(method, str):
             names.append(method)
         elif builtin:  # by its name, so that a saved model opens anywhere
-            usual = {key: parameter.default for key, parameter in inspect.signature(kind).parameters.items()}
+            usual = {key: parameter.default for key, parameter in arguments_of(kind).items()}
             own = {} if method is kind else plain_parameters(method)
             changed = (f"{key}={json.dumps(value)}" for key, value in own.items() if value != usual[key])
             names.append(f"{builtin}({', '.join(changed)})")

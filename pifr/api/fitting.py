@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -25,7 +25,7 @@ from pifr.runner.model import Model
 from pifr.runner.own_data import DRAWING, open_own
 from pifr.runner.stages import Part, Stage
 
-FeatureFiles: TypeAlias = PathLike | FeatureSet | Sequence[PathLike | FeatureSet]
+type FeatureFiles = PathLike | FeatureSet | Sequence[PathLike | FeatureSet]
 
 
 def train(

@@ -30,12 +30,12 @@ def protocols() -> list[dict[str, Any]]:
 
 
 def show_protocol(
-    protocol: "PathLike",
-    data: "Mapping[str, PathLike] | None" = None,
+    protocol: PathLike,
+    data: Mapping[str, PathLike] | None = None,
     *,
-    methods: "Sequence[Method]" = (),
+    methods: Sequence[Method] = (),
     settings: Mapping[str, Any] | None = None,
-) -> "tuple[Result, list[dict[str, Any]] | None]":
+) -> tuple[Result, list[dict[str, Any]] | None]:
     """A protocol's table without its figures and, where its data are present, each split's subjects and counts.
 
     Args:

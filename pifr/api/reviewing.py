@@ -98,7 +98,7 @@ def compare(
     metric: str | None = None,
     *,
     against: str | None = None,
-) -> tuple[list[str], str, list["Difference"]]:
+) -> tuple[list[str], str, list[Difference]]:
     """Paired tests of rows against one of them.
 
     Returns the rows' ids with that one's last, the metric, and for each other row and column the row less that one.

@@ -41,7 +41,7 @@ class SetCrops(Crops):
         return digests
 
     @cached_property
-    def distinct(self) -> "Distinct":
+    def distinct(self) -> Distinct:
         digests = self.digests()
         keys = self.keys(digests)
         rows = pd.factorize(np.array(keys, object))[0]

@@ -29,9 +29,9 @@ class Batch:
     pairs: Ints | None = None
     same: Bools | None = None
     folds: Texts | None = None
-    unlabelled: "Batch | None" = None
+    unlabelled: Batch | None = None
     seed: int = 0
-    columns: "pd.DataFrame | None" = None
+    columns: pd.DataFrame | None = None
 
     def take(self, rows: Ints) -> Self:
         """These rows, without pairs."""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from pifr.numerics.cosines import used_rows
 from pifr.parallel import parallel_map, row_blocks
 
 # Leading steps that chains on one training set have in common, and the training set after them.
-Shared: TypeAlias = dict[str, tuple[Link, Batch]]
+type Shared = dict[str, tuple[Link, Batch]]
 
 _LABELS = {"subjects", "pairs", "same"}
 _PAIRS_PER_MATRIX = 64

@@ -1,6 +1,5 @@
 """Calling one step: handing it what it asks for and nothing else, and checking what it returns."""
 
-import inspect
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from pifr.chain.batch import Batch
 from pifr.chain.registry import Spec, build_step, plain_parameters
 from pifr.errors import InputError, UnsuitedError
 from pifr.memory import TooLargeError
+from pifr.parameters import arguments_of
 from pifr.poses import is_frontal
 
 _ALWAYS = ("poses", "yaw", "points", "blocks", "frame_size")
@@ -117,7 +117,7 @@ class Link:
         unused = self.step.unused_inputs() if method != "fit" and self.has("unused_inputs") else ()
         offered = _OFFERED.get(method, _ALWAYS)
         arguments = {}
-        for parameter in list(inspect.signature(getattr(self.step, method)).parameters.values())[1:]:
+        for parameter in list(arguments_of(getattr(self.step, method)).values())[1:]:
             required = parameter.default is parameter.empty
             is_column = required and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
             if is_column and parameter.name not in offered and parameter.name in _ANYWHERE:

@@ -1,17 +1,16 @@
 """Every step that a protocol or `pifr train` can name."""
 
-import inspect
 import json
 import math
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import Any, TypeAlias
+from typing import Any
 
 from pifr.errors import InputError
-from pifr.parameters import construct
+from pifr.parameters import arguments_of, construct
 from pifr.plugins import Registry
 
-Spec: TypeAlias = Mapping[str, Any]  # a step's name under "step", beside its parameters
+type Spec = Mapping[str, Any]  # a step's name under "step", beside its parameters
 
 _BUILTIN = {
     "block-pca": "pifr.methods.block_pca:BlockPca",
@@ -76,7 +75,7 @@ def build_step(spec: Spec) -> Any:
 
 def plain_parameters(step: object) -> dict[str, Any]:
     """The constructor's arguments that a result can record. Others, such as a pipeline's steps, stay in the step."""
-    names = (name for name in inspect.signature(type(step)).parameters if hasattr(step, name))
+    names = (name for name in arguments_of(type(step)) if hasattr(step, name))
     return {name: getattr(step, name) for name in names if _is_plain(getattr(step, name))}
 
 

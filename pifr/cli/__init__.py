@@ -74,9 +74,9 @@ class Commands(click.Group):
         """Give each kind of failure its exit code. Click's own would be 1, which only `check` may use."""
         try:
             super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
+        except click.ClickException, click.exceptions.Exit:
             raise
-        except (KeyboardInterrupt, click.Abort):
+        except KeyboardInterrupt, click.Abort:
             say_interrupted()
             ctx.exit(EXIT_INTERRUPTED)
         except BrokenPipeError:

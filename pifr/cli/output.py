@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pifr.results.result import Result
 
 
-def show_result(result: "Result", output: Path | None, output_format: str) -> None:
+def show_result(result: Result, output: Path | None, output_format: str) -> None:
     result.summary.command = shlex.join(["pifr", *sys.argv[1:]])
     # Printed first, so that a full disk cannot lose the figures, and saved even if a label names no row.
     try:
@@ -29,7 +29,7 @@ def printing_options() -> dict[str, Any]:
     return {name: value for name, value in given.items() if value not in (None, {})}
 
 
-def printed(result: "Result", output_format: str) -> str:
+def printed(result: Result, output_format: str) -> str:
     """The result's table. The result keeps the title and labels that it is printed with."""
     from pifr.report.tables import render
 

@@ -85,7 +85,7 @@ def known(name: str) -> KnownDataset:
     return DATASETS[name]
 
 
-def open_dataset(name: str, root: Path | None, ids: Sequence[str] = (), exclude: Sequence[str] = ()) -> "Dataset":
+def open_dataset(name: str, root: Path | None, ids: Sequence[str] = (), exclude: Sequence[str] = ()) -> Dataset:
     """List the images of a known dataset. `root` is their folder, or one above it.
 
     Where there is no root, or it holds no images, the `ids` of imported features stand for them.
@@ -151,7 +151,7 @@ def open_source(
     pattern: str | None = None,
     check_files: bool = True,
     exclude: Sequence[str] = (),
-) -> "Dataset":
+) -> Dataset:
     """A command's SOURCE: a manifest, the root of a named `dataset`, files named by `pattern`, or subjects' folders.
 
     Without `check_files`, a manifest's images need not exist. Files that fit a glob in `exclude` are left out.

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +19,7 @@ from pifr.io import artifacts
 from pifr.io.files import file_hash
 from pifr.parallel import row_blocks
 
-Embeddings: TypeAlias = Path | tuple[Sequence[str], ArrayLike]
+type Embeddings = Path | tuple[Sequence[str], ArrayLike]
 
 _BLOCK_VALUES = 4 << 20
 

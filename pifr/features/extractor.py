@@ -1,6 +1,5 @@
 """What an extractor is."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
@@ -11,6 +10,7 @@ from pydantic import Field
 from pifr.arrays import Floats, Pixels
 from pifr.landmarks.alignment import FIVE_POINT_SIZE, upright_alignment
 from pifr.landmarks.faces import Faces
+from pifr.parameters import arguments_of
 from pifr.plugins import registrations
 
 Length = Annotated[int, Field(ge=1, le=512)]  # in the frame's pixels
@@ -52,7 +52,7 @@ class Extractor:
 
     @property
     def needs_points(self) -> bool:
-        points = (inspect.signature(method).parameters.get("points") for method in (self.describe, self.describe_all))
+        points = (arguments_of(method).get("points") for method in (self.describe, self.describe_all))
         return any(one and one.default is one.empty for one in points)
 
     def size_for(self, frame: str) -> tuple[int, int]:

@@ -15,7 +15,7 @@ from pifr.errors import InputError, some_of
 from pifr.features.extractors.python_model import Configured, PythonModel, defined_in, remember, unwrapped
 from pifr.features.recipe import Recipe
 from pifr.features.registry import EXTRACTORS, NETWORKS, build_extractor
-from pifr.parameters import checked, parameters_of
+from pifr.parameters import arguments_of, checked, parameters_of
 
 logger = logging.getLogger(__name__)
 
@@ -106,7 +106,7 @@ def model_name(model: Any) -> str:
 def _recipe(model: Any, options: dict[str, Any]) -> Recipe:
     brought = _extractor_for(model)
     extractor = brought.pop("extractor")
-    own = inspect.signature(EXTRACTORS.find(extractor)).parameters
+    own = arguments_of(EXTRACTORS.find(extractor))
     fields: dict[str, Any] = {}
     parameters: dict[str, Any] = {}
     for given in (brought, {key: value for key, value in options.items() if value is not None}):

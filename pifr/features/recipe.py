@@ -41,12 +41,12 @@ class Recipe(BaseModel):
         """What messages call the extractor."""
         return str(self.parameters.get("name") or self.parameters.get("file") or self.extractor)
 
-    def as_meant_in(self, format_version: int) -> "Recipe":
+    def as_meant_in(self, format_version: int) -> Recipe:
         """A stored recipe in today's terms. Format 1 cut its five-point frame otherwise."""
         is_renamed = format_version == 1 and self.frame == "five-point"
         return self.model_copy(update={"frame": "five-point-edge"}) if is_renamed else self
 
-    def differences(self, other: "Recipe") -> list[str]:
+    def differences(self, other: Recipe) -> list[str]:
         """Each setting on which two completed recipes disagree, as `name: ours against theirs`."""
         ours, theirs = self._flat(), other._flat()
         if not (self.detector and other.detector):  # given points go with any detector's

@@ -43,7 +43,7 @@ class _Task(NamedTuple):
     faces: Faces | None
     frames: Sequence[Frame | None]  # where they have been cut already
 
-    def part(self, rows: slice) -> "_Task":
+    def part(self, rows: slice) -> _Task:
         return _Task(self.files[rows], self.faces and self.faces[rows], self.frames[rows])
 
 
@@ -183,7 +183,7 @@ def refuse_changed(dataset: Dataset, digests: Texts, landmarks: LandmarkSet) -> 
         raise InputError(f"{some_of(ids[changed])} changed after {landmarks.path} was made; find the landmarks again")
 
 
-def _describe_blocks(describer: Describer, whole: _Task, row_bytes: int) -> Generator[_Block, None, None]:
+def _describe_blocks(describer: Describer, whole: _Task, row_bytes: int) -> Generator[_Block]:
     """One batch a task. A network may round differently in another batch, so the workers have no say in its size."""
     files, extractor, pixels = whole.files, describer.extractor, math.prod(describer.recipe.size or ())
     images = max(1, min(extractor.batch_size, _BLOCK_BYTES // max(row_bytes, pixels), len(files) // _LEAST_BLOCKS))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias, TypeVar
+from typing import IO, TYPE_CHECKING, Any, BinaryIO, Literal
 
 import numpy as np
 from numpy.lib import format as npy
@@ -22,14 +22,12 @@ from pifr.io.mapped_arrays import take_rows as take_rows
 
 if TYPE_CHECKING:
     import pandas as pd
-    from pydantic import BaseModel
 
 FORMAT_VERSION = 2
 _WRITE_BACK_BYTES = 16 << 20
 
-Facts = TypeVar("Facts", bound="BaseModel")
-Values: TypeAlias = Literal["text", "booleans", "integers", "floats"]
-Shape: TypeAlias = tuple[int, ...]
+type Values = Literal["text", "booleans", "integers", "floats"]
+type Shape = tuple[int, ...]
 
 _VALUES = {"U": "text", "b": "booleans", "i": "integers", "u": "integers", "f": "floats"}
 
@@ -64,7 +62,7 @@ class Writer:
         if written != math.prod(shape):
             raise RuntimeError(f"{name} got {written} values for the shape {shape}")
 
-    def add_table(self, name: str, table: "pd.DataFrame") -> None:
+    def add_table(self, name: str, table: pd.DataFrame) -> None:
         """Write a table as one structured array."""
         columns = {str(key): column_array(table[key]) for key in table.columns}
         records = np.empty(len(table), dtype=[(key, values.dtype) for key, values in columns.items()])
@@ -126,7 +124,7 @@ class Artifact:
         self.expect(name, values, shape)
         return self.arrays[name]
 
-    def table(self, name: str) -> "pd.DataFrame":
+    def table(self, name: str) -> pd.DataFrame:
         import pandas as pd
 
         records = self[name]
@@ -157,7 +155,7 @@ def may_replace(path: Path, kind: str) -> bool:
         return npz.begins_as_ours(path)
 
 
-def column_array(column: "pd.Series") -> Array:
+def column_array(column: pd.Series) -> Array:
     """A table's column as a plain array, with text as NumPy strings."""
     if column.dtype == "category":
         return column_array(column.cat.categories.to_series())[column.cat.codes]
@@ -172,7 +170,7 @@ def _opened(path: Path) -> Artifact:
     try:
         metadata = json.loads(arrays["metadata"].item())
         kind, version = metadata["kind"], metadata["format_version"]
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         kind = version = None
     if type(version) is not int or version < 1 or not isinstance(kind, str):
         raise InputError(f"{path} is damaged, or not a pifr artifact: its metadata name no kind and format_version")

@@ -2,7 +2,6 @@
 
 import bz2
 import shutil
-import tarfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -121,12 +120,8 @@ def _stage(file: RemoteFile, origin: str | Path, scratch: Path, staged: Path) ->
         raise InputError(f"{origin} is not the published {file.name}: its SHA-256 is {found}, not {file.sha256[0]}")
     if not file.is_archive:
         shutil.copyfile(path, staged / file.result)
-    elif file.name.endswith(".zip"):
-        shutil.unpack_archive(path, staged, "zip")
     else:
-        with tarfile.open(path) as archive:
-            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # which came with Python 3.11.4
-            archive.extractall(staged)
+        shutil.unpack_archive(path, staged, "zip" if file.name.endswith(".zip") else "tar")
 
 
 def _download(url: str, target: Path) -> Path:

@@ -78,7 +78,7 @@ class Arrays(Mapping[str, Array]):
                 except InputError as error:
                     refuse_other_kind(path, NPZ, wanted)
                     raise InputError(f"cannot read {path}: {error}") from None
-                except (MemoryError, OSError):
+                except MemoryError, OSError:
                     raise
                 except Exception as error:  # zipfile and NumPy raise a dozen kinds of error on damaged input
                     refuse_other_kind(path, NPZ, wanted)

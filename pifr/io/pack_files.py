@@ -31,7 +31,7 @@ def read_pack(path: Path) -> tuple[list[bytes], Bools]:
     try:
         images, labels = map(_plain, content)
         encoded, same = [_encoded(_plain(image)) for image in images], np.array([*map(_plain, labels)]).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{path} is not a pack, which holds a list of encoded images and a list of labels") from None
     if not len(same) or len(encoded) != 2 * len(same):
         raise InputError(f"{path} has {len(encoded)} images and {len(same)} labels; a pack has two images per label")

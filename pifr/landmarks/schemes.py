@@ -26,7 +26,7 @@ class Scheme:
         for row, place in zip(self.weights, self.used, strict=True):
             row[np.array(marks[place])] = 1 / np.size(np.array(marks[place]))
 
-    def mirrored(self) -> "Scheme":
+    def mirrored(self) -> Scheme:
         marks = [None if mark is None else MIRRORED[np.array(mark)].tolist() for mark in self.marks]
         return Scheme(marks, (-self.yaws[1], -self.yaws[0]))
 

@@ -125,7 +125,7 @@ class _PoseFree(Step):
             sampled = path.at(self.samples_)
             means, bases = np.split(sampled.means - centres[block], self.regions), np.split(sampled.bases, self.regions)
             roots = self._metric_roots(parts[block], subjects, path, [np.hstack(list(run)) for run in bases])
-            return path, list(map(_Region.of, means, bases, roots))
+            return path, list(map(_Region.of, means, bases, roots, strict=True))
 
         paths, regions = zip(*parallel_map(fit_block, range(blocks), label=self.name), strict=True)
         self.dimensions_ = np.array([path.bases.shape[2] for path in paths])

@@ -70,7 +70,7 @@ class PosePath(NamedTuple):
         rank = min(fit.basis.shape[1] for fit in fits)
         return cls(stops.angles, np.stack([fit.mean for fit in fits]), np.stack([fit.basis[:, :rank] for fit in fits]))
 
-    def at(self, angles: Floats) -> "PosePath":
+    def at(self, angles: Floats) -> PosePath:
         """The subspaces at `angles`. The mean moves on a straight line, and both rest beyond the end stops."""
         positions = np.interp(angles, self.angles, np.arange(len(self.angles)))
         shares = np.maximum(1 - np.abs(positions[:, None] - np.arange(len(self.angles))), 0)

@@ -5,14 +5,14 @@ coordinates are round figures for adult proportions, and come from no scan. 2D p
 makes a similarity transform one multiplication and one addition.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pifr.arrays import Floats
 
-Complex: TypeAlias = NDArray[np.complexfloating[Any, Any]]
+type Complex = NDArray[np.complexfloating[Any, Any]]
 
 # fmt: off
 # The middle line and the half on the image's left, which is the subject's right.

@@ -22,7 +22,7 @@ class PairCovariances(NamedTuple):
     matched: Floats
     mismatched: Floats
 
-    def projected(self, columns: Floats) -> "PairCovariances":
+    def projected(self, columns: Floats) -> PairCovariances:
         """The same for `rows @ columns`."""
         return PairCovariances(columns.T @ self.matched @ columns, columns.T @ self.mismatched @ columns)
 

@@ -17,9 +17,6 @@ from pifr.parallel.cores import Cores
 from pifr.parallel.processes import in_processes
 from pifr.parallel.threads import in_threads
 
-Item = TypeVar("Item")
-Output = TypeVar("Output")
-
 
 class Machines(Protocol):
     """Somewhere else to run tasks."""
@@ -55,7 +52,7 @@ def machines(others: Machines) -> Iterator[None]:
         yield
 
 
-def parallel_map(
+def parallel_map[Item, Output](
     function: Callable[[Item], Output],
     items: Sequence[Item],
     label: str | None = None,
@@ -96,19 +93,19 @@ def row_blocks(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def _shown(outputs: Iterator[Output], items: Sequence[object], label: str) -> Iterator[Output]:
+def _shown[Output](outputs: Iterator[Output], items: Sequence[object], label: str) -> Iterator[Output]:
     from tqdm import tqdm
 
     quiet_for = 1.0 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS
     return iter(tqdm(outputs, desc=label, total=len(items), delay=quiet_for, mininterval=quiet_for / 4))
 
 
-def _run_task(function: Callable[[Item], Output], cores: Cores, one_of_many: bool, item: Item) -> Output:
+def _run_task[Item, Output](function: Callable[[Item], Output], cores: Cores, one_of_many: bool, item: Item) -> Output:
     with _setting(_cores, cores), _setting(_inside_task, one_of_many or _inside_task.get()), serial_blas:
         return function(item)
 
 
-def _run_alone(function: Callable[[Item], Output], item: Item) -> Output:
+def _run_alone[Item, Output](function: Callable[[Item], Output], item: Item) -> Output:
     """In another process, where each task has one core."""
     return _run_task(function, Cores(1), True, item)
 

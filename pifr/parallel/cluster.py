@@ -76,7 +76,7 @@ class _Cluster:
                     yield output
             except distributed.KilledWorker:
                 raise InputError("one task keeps killing its workers, perhaps for lack of memory") from None
-            except (CancelledError, distributed.comm.CommClosedError):
+            except CancelledError, distributed.comm.CommClosedError:
                 raise InputError("the Dask scheduler was lost, or cancelled the work") from None
             finally:
                 outputs.clear()

@@ -14,4 +14,4 @@ class Grid:
     caption: str
     header: list[str]
     lines: list[list[str]]
-    parts: list["Grid"] = field(default_factory=list)
+    parts: list[Grid] = field(default_factory=list)

@@ -118,7 +118,7 @@ def choose_rows(results: Sequence[tuple[str, Result]], methods: Sequence[str], a
         for file, (_, result) in zip(files, results, strict=True)
     ]
     rows = every = [row for own in by_file for row in own]
-    if len(results) == len(methods) == 2 and all(map(_called, methods, by_file)):
+    if len(results) == len(methods) == 2 and all(map(_called, methods, by_file, strict=True)):
         rows = [row for name, own in zip(methods, by_file, strict=True) for row in _called(name, own)]
     elif methods:
         rows = list({row.name: row for name in methods for row in _required(name, every)}.values())

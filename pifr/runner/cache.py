@@ -8,15 +8,12 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 import pifr
 from pifr.errors import InputError
 from pifr.io.files import cache_folder, is_partial, remove_abandoned
-
-T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +60,7 @@ def clear(kind: str) -> None:
             path.unlink(missing_ok=True)
 
 
-def load_entry(path: Path, load: Callable[[Path], T]) -> T | None:
+def load_entry[T](path: Path, load: Callable[[Path], T]) -> T | None:
     """The entry, or None where it is absent or damaged and has to be made again."""
     if not path.is_file():
         return None

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
 
 from pifr.datasets.dataset import Dataset
 from pifr.features.early_frames import EarlyFrames
@@ -23,8 +22,6 @@ from pifr.landmarks.store import LandmarkSet
 from pifr.parallel import parallel_map, row_blocks
 from pifr.runner import cache
 from pifr.runner.own_data import with_own_boxes
-
-T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -112,5 +109,5 @@ def extraction(keeps: bool) -> Iterator[Extraction]:
         yield Extraction(scratch, keeps)
 
 
-def _kept(entry: Path, load: Callable[[Path], T], make: Callable[[Path], T]) -> T:
+def _kept[T](entry: Path, load: Callable[[Path], T], make: Callable[[Path], T]) -> T:
     return cache.load_entry(entry, load) or make(entry)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -25,8 +25,6 @@ from pifr.runner.plan import Plan
 from pifr.runner.plan_features import PlanFeatures, estimate_table
 from pifr.runner.training import Trainer
 from pifr.tasks.task import Task
-
-T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +51,7 @@ class Prepared(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Keeping(Generic[T]):
+class Keeping[T]:
     """How a job's output is kept in the cache. `key` is what it depends on, besides the job and the seed."""
 
     key: object
@@ -92,7 +90,7 @@ def prepared(plan: Plan) -> Iterator[Prepared]:
         yield Prepared(jobs, skipped, features.notes())
 
 
-def run_jobs(
+def run_jobs[T](
     jobs: Sequence[Job], work: Callable[[Trainer, Row], T], seed: int = 0, keeping: Keeping[T] | None = None
 ) -> list[T | UnsuitedError]:
     """Each job's output, or the error of a method that does not suit the data, unless no row is left."""
@@ -121,7 +119,7 @@ def naming_row(row_id: str, error: Exception) -> str:
     return str(error) if str(error).startswith(f"{row_id} ") else f"row {row_id}: {error}"
 
 
-def _run_together(
+def _run_together[T](
     work: Callable[[Trainer, Row], T], seed: int, keeping: Keeping[T] | None, group: list[tuple[int, Job, Path | None]]
 ) -> dict[int, T | UnsuitedError]:
     lookups = {name: lookup for _, job, _ in group for name, lookup in job.lookups.items()}

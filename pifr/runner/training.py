@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from pifr.protocol.schema import FEATURES, Row
 from pifr.tasks.scoring import Fit, Outcome
 from pifr.tasks.task import Task
 
-Tried: TypeAlias = list[tuple[float, float] | InputError]  # for each combination in a grid
+type Tried = list[tuple[float, float] | InputError]  # for each combination in a grid
 
 TRAINED_COLUMNS = ["dataset", "id", "subject", "digest", "row_hash"]
 _TRAINING_COPIES = 2  # the features, and a step's output or centred copy; a step that needs more says so itself
@@ -81,10 +81,10 @@ class Trainer:
         return list(parallel_map(figures, _combinations(row), "candidates", remote=True))
 
     @cached_property
-    def _development(self) -> "Trainer":
+    def _development(self) -> Trainer:
         return Trainer(self.split.development(), self.lookup, self.seed, self.lookups)
 
-    def _on_features(self, values: Mapping[str, Any]) -> "Trainer":
+    def _on_features(self, values: Mapping[str, Any]) -> Trainer:
         return Trainer(self.split, self.lookups[values[FEATURES]], self.seed) if FEATURES in values else self
 
     def _unlearned(self, chain: Chain, chosen: dict[str, Any]) -> Fit:

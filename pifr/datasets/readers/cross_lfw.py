@@ -32,7 +32,7 @@ def _read(title: str, listing: Listing) -> Dataset:
         subject, _, number = PureWindowsPath(typed).stem.rpartition("_")
         return images.id_of(subject, number, path, line)
 
-    ids = {side: list(map(id_of, listed[side].tolist(), listed.index)) for side in ("first", "second")}
+    ids = {side: list(map(id_of, listed[side].tolist(), listed.index, strict=True)) for side in ("first", "second")}
     if "fold" not in listed:
         matched = listed["same"].sum()
         raise InputError(

@@ -34,6 +34,6 @@ def if_it_fits(annotation: Annotation, image: Path | str) -> Annotation | None:
     try:
         with Image.open(image) as header:
             size = header.size
-    except (OSError, Image.DecompressionBombError):
+    except OSError, Image.DecompressionBombError:
         return annotation  # whoever decodes the image reports what is wrong with it
     return annotation if (marks.mean(axis=0) < size).all() else None

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -12,8 +11,6 @@ from pifr.arrays import Pixels
 from pifr.datasets.synthetic.stand_in import write_file
 from pifr.errors import InputError
 from pifr.parallel import parallel_map
-
-Output = TypeVar("Output")
 
 _SEPIA = np.rint(255 * (np.arange(256)[:, None, None] / 255) ** np.array([1.3, 1.05, 0.8])).astype(np.uint8)  # BGR
 

@@ -22,6 +22,7 @@ from pifr import plugins
 from pifr.arrays import Array, Floats, Pixels
 from pifr.errors import InputError, one_line
 from pifr.features.extractors.network import Network, choose_output, take_output
+from pifr.parameters import arguments_of
 
 # Weak, so that a loop over checkpoints does not keep them all in memory.
 _live: WeakValueDictionary[str, Any] = WeakValueDictionary()
@@ -154,7 +155,7 @@ def defined_in(source: ModuleType, name: str) -> Any:
     if not hasattr(source, name):
         raise InputError(f"{source.__file__} defines no {name!r}; name its module or function, as in FILE.py:NAME")
     found = getattr(source, name)
-    is_builder = inspect.isclass(found) or (inspect.isfunction(found) and not inspect.signature(found).parameters)
+    is_builder = inspect.isclass(found) or (inspect.isfunction(found) and not arguments_of(found))
     try:
         return found() if is_builder else found
     except TypeError as error:

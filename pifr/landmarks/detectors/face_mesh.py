@@ -39,7 +39,7 @@ class Square(NamedTuple):
     side: float
     roll: float  # in radians, clockwise
 
-    def distance(self, other: "Square") -> float:
+    def distance(self, other: Square) -> float:
         """How far their corners lie apart, roughly, as a share of the side."""
         edges = self.side * np.exp(1j * self.roll) - other.side * np.exp(1j * other.roll)
         return float((abs(self.centre - other.centre) + abs(edges) / 2) / self.side)

@@ -14,7 +14,7 @@ from pifr.numerics.face_template import as_complex
 _LEAST_SCORE = 0.5
 _BORDER = 8  # pixels; without one, it misses faces that fill the image
 _STRIDE = 32  # the network takes multiples of this
-_LEAST_SIDE = 64  # on a narrower image, OpenCV 4.12 reports boxes that are not finite
+_LEAST_SIDE = 64  # two strides, so that the coarsest layer has more than one cell across
 
 
 class Sighting(NamedTuple):

@@ -87,13 +87,14 @@ class Choice:
         kept, owners = np.unique(examples.subjects[trains], return_inverse=True)
         shares = examples.shares[trains]
         inner = PrincipalCoordinates(Examples(examples.rows(trains), owners, shares / shares.sum()))
-        coordinates, variances = list(map(product, examples.rows(scored), inner.axes)), np.concatenate(inner.variances)
+        coordinates = list(map(product, examples.rows(scored), inner.axes, strict=True))
+        variances = np.concatenate(inner.variances)
         products = {}
         for ridge in {start.ridge for start in candidates}:
             regression = Regression(inner, ridge)
             found = [regression.directions(targets[kept], self.hidden) for targets in self.targets]
             directions, amounts = np.hstack([own for own, _ in found]), np.concatenate([own for _, own in found])
-            codes = np.vstack(list(map(product, coordinates, inner.by_pose(directions))))
+            codes = np.vstack(list(map(product, coordinates, inner.by_pose(directions), strict=True)))
             for focus in {start.focus for start in candidates}:
                 weights = amounts**focus / np.sqrt(variances @ directions**2 @ amounts ** (2 * focus))
                 products[ridge, focus] = gram((codes * weights).T)

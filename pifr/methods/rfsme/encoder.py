@@ -42,7 +42,7 @@ class Trainer:
         return Encoder(
             np.packbits(first != 0, axis=1),
             first[first != 0],
-            weights.first_bias - np.stack(list(map(np.matmul, self.means, weights.first))),
+            weights.first_bias - np.stack(list(map(np.matmul, self.means, weights.first, strict=True))),
             weights.second.copy(),
             weights.second_bias - weights.second.sum(axis=0) / 2,
             objective,

@@ -59,7 +59,9 @@ class Solver:
 
     def spreads(self, weights: Weights) -> Floats:
         """Each hidden unit's standard deviation over the images of a pose, seen through the principal axes."""
-        reduced = weights.with_first(list(map(product, (axes.T for axes in self._principal.axes), weights.first)))
+        reduced = weights.with_first(
+            list(map(product, (axes.T for axes in self._principal.axes), weights.first, strict=True))
+        )
         return self._examples.spreads(hidden_values(reduced, self._principal.examples))
 
     def _descend(

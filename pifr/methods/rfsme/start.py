@@ -34,7 +34,7 @@ class PrincipalCoordinates:
         found = list(parallel_map(lambda group: _axes(*group), list(zip(examples.inputs, shares, strict=True))))
         self.axes = [axes for axes, _ in found]
         self.variances = [variances for _, variances in found]
-        self.examples = replace(examples, inputs=list(map(product, examples.inputs, self.axes)))
+        self.examples = replace(examples, inputs=list(map(product, examples.inputs, self.axes, strict=True)))
         groups = zip(self.examples.inputs, examples.split(examples.subjects), shares, strict=True)
         count = examples.subjects.max() + 1
         # Ridge regression on any targets needs only these sums over each subject.
