@@ -105,7 +105,7 @@ class Artifact:
         self.layout(name)
         return self.arrays[name]
 
-    def facts(self, model: type[Facts]) -> Facts:
+    def facts[Facts: BaseModel](self, model: type[Facts]) -> Facts:
         """The metadata as a pydantic model."""
         from pydantic import ValidationError
 

@@ -118,7 +118,7 @@ class _PoseFree(Step):
         width = parts[0].shape[1]
         default = np.clip(min(width // 4, np.bincount(stops.labels).min() // 2), *_DEFAULT_DIMENSIONS)
         dimensions = min(self.dimensions or int(default), max(1, width // 2))
-        self._require_memory(len(features), width, blocks, min(dimensions, np.bincount(stops.labels).min()))
+        self._require_memory(len(features), width, blocks, min(dimensions, int(np.bincount(stops.labels).min())))
 
         def fit_block(block: int) -> tuple[PosePath, list[_Region]]:
             path = PosePath.through(parts[block], stops, dimensions)

@@ -22,7 +22,7 @@ def linear_svm(rows: Floats, positive: Bools, costs: Iterable[float]) -> list[tu
     inside = np.ones(len(rows), bool)  # the rows within the margin, over which `scatter` and `pull` are summed
     scatter, pull = gram(design), labels @ design
     shortfalls = np.ones(len(rows))  # 1 - y (w.x + b)
-    path = []
+    path: list[tuple[Floats, float]] = []
 
     def objective(candidate: Floats, shortfalls: Floats, cost: float) -> float:
         return penalised @ candidate**2 / 2 + cost * np.sum(np.maximum(0, shortfalls) ** 2)

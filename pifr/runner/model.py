@@ -61,7 +61,7 @@ class Model:
         if self.recipe != other.recipe or chains[0].specs != chains[1].specs:
             return False
         states = ([array for link in chain.links for _, array in sorted(link.state().items())] for chain in chains)
-        return all(map(np.array_equal, *states, strict=True))
+        return all(map(np.array_equal, *states, strict=False))
 
     def refuse_other_features(self, lookup: FeatureLookup) -> None:
         if differences := lookup.differences(self.recipe, self.block_shape):

@@ -118,7 +118,7 @@ def _drawn_folds(path: Path, people: pd.Series, first: Ints, second: Ints, same:
     """Up to ten folds. People whom mismatched pairs tie together go into one, if even folds can be had that way."""
     person = pd.Index(shuffled(people.unique(), seed)).get_indexer(pd.Index(people))
     one, other = person[first], person[second]
-    if (folds := _even_folds(linked_groups(one, other, person.max() + 1)[one], same)) is not None:
+    if (folds := _even_folds(linked_groups(one, other, int(person.max()) + 1)[one], same)) is not None:
         return folds
     # A mismatched pair goes with one of its two people; the parity spreads them evenly, in either order.
     if (

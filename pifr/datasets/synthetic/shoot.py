@@ -37,7 +37,7 @@ class Shoot:
         count = self.count(len(ids), len(ids))
         return [ids[place] for place in np.linspace(0, len(ids) - 1, count).round().astype(int)]
 
-    def each(self, write_subject: Callable[[str], Output], subjects: Sequence[str]) -> list[Output]:
+    def each[Output](self, write_subject: Callable[[str], Output], subjects: Sequence[str]) -> list[Output]:
         return list(parallel_map(write_subject, subjects, "Rendering heads"))
 
     def save(self, image: Pixels, *paths: str) -> None:

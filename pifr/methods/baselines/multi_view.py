@@ -1,5 +1,6 @@
 """Training data with each pose in its own principal coordinates, as MvDA, CLSDA and the eigen light-field see it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -75,6 +76,6 @@ class Views:
         """Cut a (stacked width, k) matrix into each pose's rows."""
         return np.split(stacked, np.cumsum(self.widths)[:-1])
 
-    def in_feature_space(self, maps: list[Floats]) -> list[Floats]:
+    def in_feature_space(self, maps: Sequence[Floats]) -> list[Floats]:
         """Turn maps from each pose's coordinates into maps from its centred features."""
         return [product(components.basis, block) for components, block in zip(self.components, maps, strict=True)]

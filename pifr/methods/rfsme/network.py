@@ -70,7 +70,8 @@ class Examples:
 
 def centred_sigmoid(values: Floats) -> Floats:
     """The sigmoid less one half."""
-    return np.tanh(values * 0.5) * 0.5
+    halves: Floats = np.tanh(values * 0.5)
+    return halves * 0.5
 
 
 def hidden_values(weights: Weights, examples: Examples) -> Floats:

@@ -90,7 +90,7 @@ class Starter:
             units = self._part((1 - untrained) * shared) * self._pooled.units(targets, hidden, focus, random)
             parts.append(product(self._pooled.principal.axes[0], units))
         if untrained:
-            size = self._part(untrained / sum(variances.sum() for variances in principal.variances))
+            size = self._part(untrained / sum(float(variances.sum()) for variances in principal.variances))
             parts.append(size * random.standard_normal((len(principal.axes[0]), hidden), np.float32))
         common = np.sum(parts, axis=0) if parts else None
         if common is not None:
@@ -102,7 +102,7 @@ class Starter:
 
     def _part(self, share: float) -> float:
         """The parts are independent, so their variances add up to that of a unit's input, `gain` squared."""
-        return self._gain * float(share) ** 0.5
+        return self._gain * share**0.5
 
 
 def _fit_second_layer(weights: Weights, examples: Examples, targets: Floats) -> None:
