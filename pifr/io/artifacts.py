@@ -22,6 +22,7 @@ from pifr.io.mapped_arrays import take_rows as take_rows
 
 if TYPE_CHECKING:
     import pandas as pd
+    from pydantic import BaseModel
 
 FORMAT_VERSION = 2
 _WRITE_BACK_BYTES = 16 << 20

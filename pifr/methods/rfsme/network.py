@@ -65,13 +65,12 @@ class Examples:
 
     def spreads(self, hidden: Floats) -> Floats:
         """Each hidden unit's standard deviation over the images of a group, in the group where it is largest."""
-        return np.max([values.std(axis=0) for values in self.split(hidden)], axis=0)
+        return np.stack([values.std(axis=0) for values in self.split(hidden)]).max(axis=0)
 
 
 def centred_sigmoid(values: Floats) -> Floats:
     """The sigmoid less one half."""
-    halves: Floats = np.tanh(values * 0.5)
-    return halves * 0.5
+    return np.tanh(values * 0.5) * 0.5
 
 
 def hidden_values(weights: Weights, examples: Examples) -> Floats:
