@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -97,3 +98,12 @@ def test_blas_is_serial_inside_and_restored_after():
     before = blas_threads()
     assert all(set(threads) == {1} for threads in parallel_map(lambda _: blas_threads(), range(4)))
     assert blas_threads() == before
+
+
+def test_a_progress_bar_starts_no_process_and_leaves_no_warning_after_an_abrupt_exit():
+    program = (
+        "import os, psutil; from pifr.parallel import parallel_map; list(parallel_map(abs, [1, 2], 'work'));"
+        "os._exit(len(psutil.Process().children()))"
+    )
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")

@@ -29,13 +29,14 @@ def protocols() -> list[dict[str, Any]]:
     ]
 
 
+# Quoted, so that `help` can show these types without the slow imports that define them.
 def show_protocol(
-    protocol: PathLike,
-    data: Mapping[str, PathLike] | None = None,
+    protocol: "PathLike",  # noqa: UP037
+    data: "Mapping[str, PathLike] | None" = None,  # noqa: UP037
     *,
-    methods: Sequence[Method] = (),
+    methods: "Sequence[Method]" = (),  # noqa: UP037
     settings: Mapping[str, Any] | None = None,
-) -> tuple[Result, list[dict[str, Any]] | None]:
+) -> "tuple[Result, list[dict[str, Any]] | None]":  # noqa: UP037
     """A protocol's table without its figures and, where its data are present, each split's subjects and counts.
 
     Args:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pifr.api.arguments import PathLike, listed, optional_path, paths_by_name
 from pifr.api.results import Result
@@ -19,10 +19,8 @@ from pifr.report import check as checking
 from pifr.report.verdicts import junit_xml, render_verdict
 from pifr.results.cells import fill_in, parse_metrics
 from pifr.results.measures import Metric
+from pifr.results.paired import Difference, choose_rows, compare_rows
 from pifr.results.set_cells import regrouped_sets
-
-if TYPE_CHECKING:
-    from pifr.results.paired import Difference
 
 
 def inspect(file: PathLike) -> dict[str, Any]:
@@ -109,7 +107,6 @@ def compare(
         metric: The default is the first result's first.
         against: The row that the others are tested against. The default is the second of two, and the first of more.
     """
-    from pifr.results.paired import choose_rows, compare_rows
 
     results = listed(results)
     names = [f"result {number}" if isinstance(one, Result) else str(one) for number, one in enumerate(results, 1)]

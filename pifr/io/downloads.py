@@ -159,9 +159,12 @@ def _decompress(packed: Path, target: Path, origin: object) -> Path:
 
 
 def _write(blocks: Iterable[bytes], target: Path, origin: object) -> Path:
-    from tqdm import tqdm
+    from pifr.parallel.progress import Progress
 
-    with target.open("wb") as file, tqdm.wrapattr(file, "write", desc=target.name, leave=False, disable=None) as output:
+    with (
+        target.open("wb") as file,
+        Progress.wrapattr(file, "write", desc=target.name, leave=False, disable=None) as output,
+    ):
         for block in blocks:
             output.write(block)
             if file.tell() > MAX_BYTES:

@@ -94,10 +94,10 @@ def row_blocks(count: int, size: int) -> list[slice]:
 
 
 def _shown[Output](outputs: Iterator[Output], items: Sequence[object], label: str) -> Iterator[Output]:
-    from tqdm import tqdm
+    from pifr.parallel.progress import Progress
 
     quiet_for = 1.0 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS
-    return iter(tqdm(outputs, desc=label, total=len(items), delay=quiet_for, mininterval=quiet_for / 4))
+    return iter(Progress(outputs, desc=label, total=len(items), delay=quiet_for, mininterval=quiet_for / 4))
 
 
 def _run_task[Item, Output](function: Callable[[Item], Output], cores: Cores, one_of_many: bool, item: Item) -> Output:

@@ -150,3 +150,11 @@ def test_one_thing_stands_for_a_list_of_one(people, tmp_path):
         )
     result = api.run(samples, ["raw", "lda"], features=features)
     assert api.compare(result) == api.compare([result])
+
+
+@pytest.mark.parametrize("name", api.__all__)
+def test_every_signature_can_be_shown(name):
+    found = getattr(api, name)
+    methods = [one for key, one in inspect.getmembers(found, inspect.isfunction) if not key.startswith("_")]
+    for function in methods if inspect.isclass(found) else [found]:
+        assert str(inspect.signature(function)).startswith("(")

@@ -20,11 +20,11 @@ class Scaled:
         return self.gain * features
 
 class Coarse:
-    def __init__(self, step: int | NDArray = 8):
-        self.step = step
+    def __init__(self, stride: int | NDArray = 8):
+        self.stride = stride
 
     def describe_all(self, frames: NDArray) -> NDArray:
-        return frames[:, :: self.step, :: self.step, 0]
+        return frames[:, :: self.stride, :: self.stride, 0]
 """
 NETWORK = """{future}
 def network(batch: Tensor) -> Tensor:
@@ -36,7 +36,7 @@ def network(batch: Tensor) -> Tensor:
 def test_a_method_an_extractor_and_a_network_run_with_undefined_types(cells, heads, tmp_path, future):
     (tmp_path / "typed.py").write_text(SOURCE.format(future=future))
     (tmp_path / "net.py").write_text(NETWORK.format(future=future))
-    extractor, method = f"{tmp_path}/typed.py:Coarse(step=16)", f"{tmp_path}/typed.py:Scaled(gain=2)"
+    extractor, method = f"{tmp_path}/typed.py:Coarse(stride=16)", f"{tmp_path}/typed.py:Scaled(gain=2)"
     rows = extractor, f"{extractor}+{method}", f"{tmp_path}/net.py:network(frame=whole)"
     table = cells("run", heads / "manifest.csv", *(word for row in rows for word in ("--method", row)))
     plain, scaled, network = (cell["value"] for (_, column), cell in table.items() if column == "average")

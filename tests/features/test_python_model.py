@@ -143,9 +143,11 @@ def test_an_error_in_one_batch_lets_no_other_run_in_training_mode(torch):
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
-def test_scripted_and_wrapped_modules_run_too(torch, module):
+def test_exported_and_wrapped_modules_run_too(torch, module):
     expected = embed(module)
-    for form in (torch.nn.DataParallel(module), torch.jit.freeze(torch.jit.script(module.eval()))):
+    any_batch = [{0: torch.export.Dim.DYNAMIC}]
+    exported = torch.export.export(module.eval(), (torch.zeros(2, 3, 12, 10),), dynamic_shapes=any_batch)
+    for form in (torch.nn.DataParallel(module), exported.module()):
         np.testing.assert_allclose(embed(form), expected, atol=1e-5)
 
 

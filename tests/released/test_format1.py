@@ -6,6 +6,7 @@
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -36,7 +37,9 @@ def test_a_model_gives_the_scores_and_the_split_that_it_gave(method):
 def test_a_model_of_each_method_gives_the_scores_that_it_gave(method):
     then = np.load(FOLDER / "methods/scores.npz")[method]
     now = api.evaluate(FOLDER / "features.npz", FOLDER / f"methods/{method}.npz").comparisons(method).scores
-    np.testing.assert_allclose(now, then, atol=1e-3 * np.abs(then).max())
+    # OpenCV 4 resamples at whole 32nds of a pixel, and these scores are from OpenCV 5.
+    share = 0.05 if method == "elastic-model" and cv2.__version__.startswith("4") else 1e-3
+    np.testing.assert_allclose(now, then, atol=share * np.abs(then).max())
 
 
 @pytest.mark.parametrize("method", ["csml", "multi-one-shot", "pair-svm"])

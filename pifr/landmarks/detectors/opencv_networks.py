@@ -13,7 +13,7 @@ from pifr.arrays import Pixels
 from pifr.errors import InputError
 from pifr.landmarks.models import weights_hash
 
-_logging: Any = cv2.utils.logging
+_logging: Any = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.12 has its functions at the top
 _SILENT = 0
 _loading = threading.Lock()  # OpenCV has one log level for all threads
 

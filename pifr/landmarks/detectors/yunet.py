@@ -14,6 +14,7 @@ from pifr.numerics.face_template import as_complex
 _LEAST_SCORE = 0.5
 _BORDER = 8  # pixels; without one, it misses faces that fill the image
 _STRIDE = 32  # the network takes multiples of this
+_LEAST_SIDE = 64  # on a narrower image, OpenCV 4.12 reports boxes that are not finite
 
 
 class Sighting(NamedTuple):
@@ -48,7 +49,7 @@ class YuNet:
         extent = np.array(image.shape[1::-1])
         size = np.maximum(1, np.rint(extent * side / extent.max())).astype(int)
         smoothing = cv2.INTER_AREA if side < extent.max() else cv2.INTER_LINEAR
-        canvas_size = -(-(size + 2 * _BORDER) // _STRIDE) * _STRIDE
+        canvas_size = np.maximum(_LEAST_SIDE, -(-(size + 2 * _BORDER) // _STRIDE) * _STRIDE)
         left, top = (canvas_size - size) // 2
         canvas = np.zeros((canvas_size[1], canvas_size[0], 3), np.uint8)
         scaled = cv2.resize(image, size.tolist(), interpolation=smoothing)
