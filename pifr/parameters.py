@@ -4,7 +4,7 @@ import inspect
 import json
 import os
 from annotationlib import Format
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache
 from typing import Any, cast
 
@@ -59,15 +59,15 @@ def construct[T](cls: type[T], parameters: Mapping[str, Any], name: str) -> T:
 @cache
 def _parameter_model(cls: Any) -> type[BaseModel]:
     try:
-        types = {name: own.annotation for name, own in inspect.signature(cls, eval_str=True).parameters.items()}
+        arguments: Iterable[inspect.Parameter] = inspect.signature(cls, eval_str=True).parameters.values()
     except NameError:  # a type that only a type checker imports; the values then go unchecked
-        types = {}
+        arguments = [own.replace(annotation=Any) for own in arguments_of(cls).values()]
     fields: dict[str, Any] = {
-        name: (
-            Any if types.get(name, own.empty) is own.empty else types[name],
+        own.name: (
+            Any if own.annotation is own.empty else own.annotation,
             ... if own.default is own.empty else own.default,
         )
-        for name, own in arguments_of(cls).items()
+        for own in arguments
     }
     config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, protected_namespaces=())
     return create_model(cls.__name__, __config__=config, **fields)

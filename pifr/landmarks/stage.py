@@ -103,9 +103,8 @@ class Finder:
         files = self._dataset.files()
         refuse_missing(files)
         ids, detector = self._dataset.samples["id"].tolist(), self._detector
-        images = list(
-            map(_Sought, ids, files, self._marks, map((onlooker.uses if onlooker else {}).get, ids), strict=True)
-        )
+        uses = map((onlooker.uses if onlooker else {}).get, ids)
+        images = list(map(_Sought, ids, files, self._marks, uses, strict=True))
         size = max(_SEARCHED_IMAGES, detector.batch_size) if detector else _ANNOTATED_IMAGES
         tasks = [images[span] for span in row_blocks(len(images), size)]
         find = partial(_find_block, detector, self._sources.needs_points)

@@ -142,7 +142,6 @@ def test_an_error_in_one_batch_lets_no_other_run_in_training_mode(torch):
     assert len(modes) > 2 and not any(modes)
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_exported_and_wrapped_modules_run_too(torch, module):
     expected = embed(module)
     any_batch = [{0: torch.export.Dim.DYNAMIC}]
